@@ -1,0 +1,1 @@
+"""Compiled kernels: functions of arrays and scalars that know no estimator, table or rule."""
