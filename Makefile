@@ -1,0 +1,49 @@
+# Every target does its own set-up under .envs/, and needs only Python 3.11 or later with pip.
+PYTHON ?= python3
+ENVS := $(CURDIR)/.envs
+PREFIX := $(ENVS)/dev
+
+# Runs a command of the environment that has R. A stale R_HOME would override PATH, so it is set too.
+DEV := PATH="$(PREFIX)/bin:$$PATH" R_HOME="$(PREFIX)/lib/R"
+ONE_THREAD := OPENBLAS_NUM_THREADS=1
+BUILD_ENV := .envs/bootstrap/bin/python -P r_reference/environment.py "$(PREFIX)"
+
+.PHONY: test lint docs demo bench env
+
+test: lint
+	$(DEV) $(ONE_THREAD) pytest -n 2
+
+lint: env
+	$(DEV) ruff check .
+	$(DEV) ruff format --check .
+	$(DEV) mypy
+
+docs: env
+	$(DEV) $(ONE_THREAD) mkdocs build --strict
+
+demo: .envs/demo/installed
+	.envs/demo/bin/python examples/demo.py
+
+# To rerun a part: make bench ARGS="lasso_path --match 200x1000"
+bench: env .envs/adelie/installed
+	$(BUILD_ENV) bench
+	$(DEV) python -m benchmarks $(ARGS)
+
+env: .envs/bootstrap/installed
+	$(BUILD_ENV) test docs
+
+.envs/bootstrap/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check "py-rattler>=0.30,<0.31"
+	touch $@
+
+.envs/demo/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+# adelie needs numpy 1, and pyhdreg numpy 2.
+.envs/adelie/installed: | env
+	"$(PREFIX)/bin/python" -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check adelie==1.1.52 "numpy<2" threadpoolctl
+	touch $@
