@@ -1,0 +1,68 @@
+"""The benchmarks: one harness, and a table of cases split by family.
+
+``python -m benchmarks [family ...] [--match TEXT]`` times the cases, stores the results in
+benchmarks/results/, and rewrites docs/benchmarks.md and its plot. With ``--check`` it runs each
+call briefly on one thread, prints the times, and stores nothing.
+
+To add a family, add one file to benchmarks/cases/. The first line of its docstring is the heading
+in the report, the rest is printed under it, and ``CASES`` lists the rows::
+
+    '''Tuned ridge
+
+    Each peer cross-validates over its own grid.
+    '''
+
+    from sklearn.linear_model import RidgeCV
+
+    import pyhdreg as hd
+    from benchmarks import HELD_OUT_ERROR, Case, R, real, simulated
+
+    CASES = [
+        Case(
+            "Ridge().fit",
+            data,
+            ours=lambda d: hd.Ridge().fit(d.X, d.y),
+            peers={
+                "RidgeCV": lambda d: RidgeCV().fit(d.X, d.y),
+                "cv.glmnet": R("glmnet::cv.glmnet(X, y, alpha = 0)", read="predict(fit, X_test)"),
+            },
+            accuracy=HELD_OUT_ERROR,
+            target=1,
+        )
+        for data in [simulated(200, 1000), real("gasoline")]
+    ]
+
+Inputs
+    `simulated` and `real` give the variables X, y, X_test, y_test and groups (labels from 0).
+    ``data.plus(alphas=lambda d: ...)`` adds variables, and ``Input(label, make)`` takes any
+    function that returns a dict of them. They are built when the case runs, and are never timed.
+Calls
+    A Python call is a function of ``d``, whose attributes are the variables and ``threads`` (1 or
+    2, for ``n_jobs``). `R` and `Adelie` take code that names the variables. `Process` times a
+    fresh interpreter. Import at the top of the file, so that no import is timed. Several of our
+    calls can share the runs of slow peers: see `variants` in `Case`.
+Accuracy
+    It is measured on each call's output: its result, or what the untimed ``read`` makes of that
+    result (see `Python`, `R` and `Adelie`). Use `HELD_OUT_ERROR`, `objective_gap`, or your own
+    `Accuracy`.
+"""
+
+from benchmarks.accuracy import HELD_OUT_ERROR, Accuracy, objective_gap
+from benchmarks.calls import Adelie, Process, Python, R
+from benchmarks.harness import Case
+from benchmarks.inputs import Input, fresh, real, simulated
+
+__all__ = [
+    "HELD_OUT_ERROR",
+    "Accuracy",
+    "Adelie",
+    "Case",
+    "Input",
+    "Process",
+    "Python",
+    "R",
+    "fresh",
+    "objective_gap",
+    "real",
+    "simulated",
+]

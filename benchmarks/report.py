@@ -1,0 +1,152 @@
+"""Write the stored results as a page of the manual and one plot."""
+
+import json
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks import harness
+from benchmarks.accuracy import OBJECTIVE_TOLERANCE
+
+Row = dict[str, Any]
+Family = dict[str, Any]
+
+METHOD = f"""\
+`make bench` measures every row again and rewrites this page;
+`make bench ARGS="lasso_path --match gasoline"` does so for a part.
+
+- **Ratio** is the fastest peer's time over ours: above 1, pyhdreg is faster. A target of 1 means
+  no slower, and within {1 - harness.TIE:.0%} is a tie. A row without a target has only a baseline.
+- **Times** are for the public call on the user's array, validation included; R is timed inside R.
+  Each is the median of alternating runs after a warm-up, with the better of 1 and 2 threads.
+- **Runs.** A call gets {harness.RUNS} runs, or up to {harness.MAX_RUNS} if it is very quick.
+  It gets fewer once it has used {harness.BUDGET_SECONDS:g} s, or if it takes over
+  {harness.CLOSE:g} times as long as the fastest peer. A peer's first run counts if it takes over
+  {harness.LONG_SECONDS:g} s and compiles nothing. The number of runs is in brackets.
+- **Accuracy** is ours, then the fastest peer's; lower is better. The objective gap is the largest
+  relative excess, over all levels, above the best value that any solver reached. Such a row meets
+  its target only if our objective is nowhere more than {OBJECTIVE_TOLERANCE:g} above the peer's.
+- **Inputs** are n × p. Simulations are Gaussian, with sd(Xβ)/σ = 3 unless an SNR is given. Those
+  with a seed were drawn at random for this run. Real data has every fifth row held out.
+"""
+
+
+def write(results: Path, docs: Path) -> None:
+    """Write benchmarks.md and img/benchmarks.png in `docs`, from every family in `results`."""
+    families = [json.loads(file.read_text()) for file in sorted(results.glob("*.json"))]
+    (docs / "img").mkdir(parents=True, exist_ok=True)
+    _plot(families).savefig(docs / "img" / "benchmarks.png", dpi=130)
+    sections = [
+        "# Benchmarks",
+        "![Speed relative to the fastest peer, by family](img/benchmarks.png)",
+        _table([_summary(family) for family in families]),
+        f"## Method\n\n{METHOD}".rstrip(),
+        *map(_section, families),
+        "## Machine and versions",
+        *_machines(families),
+    ]
+    (docs / "benchmarks.md").write_text("\n\n".join(sections) + "\n", encoding="utf-8")
+
+
+def cells(row: Row) -> dict[str, str]:
+    """A row as text, by column."""
+    text = {"Call": f"`{row['title']}`", "Input": row["input"]}
+    if "error" in row:
+        return text | {"Target": f"**failed**: {row['error']}"}
+    ours, peers, limit = row["ours"], row["peers"], row["limit"]
+    text["pyhdreg"] = _time(ours)
+    if peers:
+        text["Fastest peer"] = f"{peers[0]['name']} {_time(peers[0])}"
+        text["Ratio"] = _number(row["ratio"])
+    if row["met"] is not None:
+        text["Target"] = f"{row['target']:.2g}" if row["target"] < 1 else f"{row['target']:g}"
+        text["Target"] += ", met" if row["met"] else ", **missed**"
+    if row["accuracy"]:
+        figures = (f"{timing['accuracy']:.3g}" for timing in [ours, *peers[:1]])
+        text[row["accuracy"][0].upper() + row["accuracy"][1:]] = " / ".join(figures)
+    if limit:
+        text["Machine's limit"] = f"{_number(ours['seconds'] / limit['seconds'])} × {limit['name']}"
+    if peers[1:]:
+        text["Other peers"] = ", ".join(f"{peer['name']} {_time(peer)}" for peer in peers[1:])
+    return text
+
+
+def _number(value: float) -> str:
+    return np.format_float_positional(value, precision=3, fractional=False, trim="-")
+
+
+def _time(timing: dict[str, Any]) -> str:
+    seconds = timing["seconds"]
+    time = f"{_number(seconds)} s" if seconds >= 1 else f"{_number(seconds * 1000)} ms"
+    return f"{time} ({timing['runs']})"
+
+
+def _table(rows: list[dict[str, str]]) -> str:
+    # The fullest rows come first, so that they set the order of the columns.
+    columns = list(dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row))
+    lines = [columns, ["---"] * len(columns)]
+    lines += [[row.get(column, "").replace("|", "\\|") for column in columns] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _judged(family: Family) -> list[Row]:
+    """The rows that have a peer and a target."""
+    return [row for row in family["rows"] if row.get("met") is not None]
+
+
+def _summary(family: Family) -> dict[str, str]:
+    rows = _judged(family)
+    summary = {"Family": family["heading"], "Rows": str(len(family["rows"]))}
+    if rows:
+        ratios = [row["ratio"] for row in rows]
+        failed = sum("error" in row for row in family["rows"])
+        summary["Targets met"] = f"{sum(row['met'] for row in rows)} of {len(rows) + failed}"
+        summary["Worst ratio"] = _number(min(ratios))
+        summary["Geometric mean"] = _number(geometric_mean(ratios))
+    return summary
+
+
+def _section(family: Family) -> str:
+    parts = [f"## {family['heading']}", family["notes"], _table(list(map(cells, family["rows"])))]
+    return "\n\n".join(filter(None, parts))
+
+
+def _machines(families: list[Family]) -> list[str]:
+    """One description per machine, naming its families if there are several machines."""
+    headings: dict[str, list[str]] = {}
+    for family in families:
+        text = "\n".join(f"- **{key}:** {value}" for key, value in family["machine"].items())
+        headings.setdefault(text, []).append(family["heading"])
+    if len(headings) == 1:
+        return list(headings)
+    return [f"{'; '.join(names)}:\n\n{text}" for text, names in headings.items()]
+
+
+def _plot(families: list[Family]) -> Figure:
+    families = [family for family in families if _judged(family)]
+    figure = Figure(figsize=(8, 1.3 + 0.32 * len(families)), layout="constrained")
+    ax = figure.subplots()
+    for met, style in [
+        (True, {"color": "tab:blue", "marker": "o", "label": "target met"}),
+        (False, {"color": "tab:red", "marker": "X", "label": "target missed"}),
+    ]:
+        points = [
+            (row["ratio"], line)
+            for line, family in enumerate(families)
+            for row in _judged(family)
+            if row["met"] == met
+        ]
+        ax.scatter(*np.reshape(points, (-1, 2)).T, alpha=0.65, linewidths=0, zorder=3, **style)
+    ax.axvline(1, color="black", linewidth=0.8)
+    ax.set(xscale="log", ylim=(len(families) - 0.5, -0.5))
+    ax.set_xlabel("Times as fast as the fastest peer (one mark per benchmark)")
+    ax.xaxis.set_major_formatter("{x:g}×")
+    ax.xaxis.set_minor_formatter("")
+    ax.set_yticks(range(len(families)), [family["heading"] for family in families])
+    ax.grid(color="0.9")
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    return figure

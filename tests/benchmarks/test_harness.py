@@ -1,0 +1,104 @@
+"""The benchmark harness, on tiny cases and on calls whose times are scripted."""
+
+import json
+from dataclasses import dataclass, field
+from types import ModuleType
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from benchmarks import HELD_OUT_ERROR, Case, Input, R, objective_gap, report, simulated
+from benchmarks.__main__ import run_family
+from benchmarks.calls import Runner
+from benchmarks.harness import measure
+
+NO_DATA = Input("nothing", dict)
+
+
+@dataclass
+class Scripted:
+    """A call that reports given times for 1 and 2 threads."""
+
+    seconds: tuple
+    output: object = None
+    log: list = field(default_factory=list)
+
+    def bind(self, variables):
+        def run(threads):
+            self.log.append(threads)
+            return self.seconds[threads - 1], self.output
+
+        return Runner(run, lambda result: result)
+
+
+def family(*cases):
+    module = ModuleType("tiny", "Tiny fits\n\nA note.")
+    module.CASES = cases
+    return module
+
+
+def test_the_ratio_is_to_the_fastest_peer_with_the_best_threads_on_each_side():
+    peers = {"slow": Scripted((0.9, 0.9)), "fast": Scripted((0.4, 0.5))}
+    (row,) = measure(Case("fit", NO_DATA, Scripted((0.2, 0.1)), peers, target=5))
+    assert (row["ratio"], row["met"]) == (pytest.approx(4), False)
+    assert [row["ours"][key] for key in ("threads", "runs")] == [2, 5]
+    assert [(p["name"], p["threads"], p["runs"]) for p in row["peers"]] == [
+        ("fast", 1, 5),
+        ("slow", 1, 1),
+    ]
+
+
+def test_a_long_run_is_repeated_only_if_two_threads_could_win():
+    peers = {"far": Scripted((60, 60)), "near": Scripted((10, 6))}
+    (row,) = measure(Case("fit", NO_DATA, Scripted((1, 1)), peers))
+    assert (peers["far"].log, peers["near"].log, row["ratio"]) == ([1], [1, 2], 6)
+
+
+@pytest.mark.parametrize(("ours", "met"), [([1.0, 2.0], True), ([0.5, 2.00001], False)])
+def test_a_worse_objective_at_any_level_misses_the_target(ours, met):
+    accuracy = objective_gap(lambda d, output: np.array(output))
+    peers = {"peer": Scripted((1, 1), [1.0, 2.0])}
+    (row,) = measure(Case("path", NO_DATA, Scripted((0.1, 0.1), ours), peers, accuracy))
+    assert row["met"] is met
+
+
+def test_variants_share_the_runs_of_the_peers():
+    peers, variants = {"peer": Scripted((8, 8))}, {"other": Scripted((4, 4))}
+    rows = measure(Case("fit", NO_DATA, Scripted((1, 1)), peers, variants=variants))
+    assert [(row["title"], row["ratio"]) for row in rows] == [("fit", 8), ("other", 2)]
+    assert peers["peer"].log == [1, 2]
+
+
+def test_a_tiny_case_goes_from_python_and_r_to_the_page(tmp_path):
+    case = Case(
+        "least squares",
+        simulated(30, 4, n_signals=2),
+        lambda d: LinearRegression().fit(d.X, d.y),
+        {"lm.fit": R("stats::lm.fit(cbind(1, X), y)", "cbind(1, X_test) %*% fit$coefficients")},
+        HELD_OUT_ERROR,
+        limit=("XᵀX", lambda d: d.X.T @ d.X),
+    )
+    file = tmp_path / "results" / "tiny.json"
+    assert run_family(family(case), "", file)
+    (row,) = json.loads(file.read_text())["rows"]
+    assert row["ours"]["accuracy"] == pytest.approx(row["peers"][0]["accuracy"])
+
+    report.write(file.parent, tmp_path)
+    page = (tmp_path / "benchmarks.md").read_text(encoding="utf-8")
+    for text in ("## Tiny fits", "A note.", "30 × 4", "lm.fit", "× XᵀX", "kernel", "glmnet"):
+        assert text in page
+    assert (tmp_path / "img" / "benchmarks.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_partial_run_keeps_the_other_rows_and_a_failure_is_shown(tmp_path):
+    file, peers = tmp_path / "tiny.json", {"peer": Scripted((1, 1))}
+    first, second = (Case(title, NO_DATA, Scripted((2, 2)), peers) for title in ("one", "two"))
+    assert run_family(family(first, second), "", file)
+    broken = Case("two", NO_DATA, lambda d: 1 / 0, peers)
+    assert not run_family(family(first, broken), "two", file)
+
+    report.write(tmp_path, tmp_path)
+    page = (tmp_path / "benchmarks.md").read_text(encoding="utf-8")
+    for text in ("1, **missed**", "**failed**: ZeroDivisionError", "0 of 2"):
+        assert text in page
