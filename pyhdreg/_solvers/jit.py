@@ -21,9 +21,17 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on first use, and keep the result on disk if anywhere is writable."""
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """Like `kernel`, for a function that neither allocates nor returns an array.
+
+    numba then counts no references, which can halve the time of a loop that calls small kernels.
+    """
+    return kernel(function, _nrt=False)
