@@ -89,10 +89,12 @@ def from_r(value: Any, *, names: bool = True) -> Any:
     return array if columns is None else pd.DataFrame(array, columns=columns)
 
 
-def _with(value: Any, **attributes: Any) -> Any:
+def _with(value: Any, r_class: list[str] | None = None, **attributes: Any) -> Any:
     """Set R attributes, and wrap the result in the rpy2 class that now suits it."""
     for name, attribute in attributes.items():
         value.do_slot_assign(name, attribute)
+    if r_class:  # Set as a plain attribute, a class would not take part in R's dispatch.
+        value.rclass = ro.StrVector(r_class)
     return ro.default_converter.rpy2py(value)
 
 
@@ -124,7 +126,7 @@ def _factor_to_r(factor: pd.Categorical) -> Any:
     return _with(
         ri.IntSexpVector.from_memoryview(codes.data),
         levels=_strings_to_r(factor.categories),
-        **{"class": ro.StrVector(["ordered", "factor"] if factor.ordered else ["factor"])},
+        r_class=["ordered", "factor"] if factor.ordered else ["factor"],
     )
 
 
@@ -135,10 +137,8 @@ def _frame_to_r(frame: pd.DataFrame) -> Any:
     return _with(
         _list_to_r(column for _, column in frame.items()),
         names=_strings_to_r(frame.columns),
-        **{
-            "row.names": _strings_to_r(rows) if named_rows else to_r(np.arange(len(rows)) + 1),
-            "class": ro.StrVector(["data.frame"]),
-        },
+        r_class=["data.frame"],
+        **{"row.names": _strings_to_r(rows) if named_rows else to_r(np.arange(len(rows)) + 1)},
     )
 
 
@@ -163,11 +163,15 @@ def _vector_from_r(value: Any) -> Any:
         return np.array(strings, dtype=object)
     if value.typeof not in (ri.RTYPES.REALSXP, ri.RTYPES.INTSXP, ri.RTYPES.LGLSXP):
         return value
-    numbers = np.asarray(value.memoryview()).flatten(order="F")
+    # rpy2 cannot take a view of an empty vector.
+    numbers = np.asarray(value.memoryview() if len(value) else []).flatten(order="F")
     if value.typeof != ri.RTYPES.REALSXP:
         missing = numbers == _R_INTEGER_NA
         if "factor" in value.rclass:
-            codes, levels = np.where(missing, 0, numbers) - 1, _attribute(value, "levels")
+            codes, levels = (
+                np.where(missing, -1, numbers.astype(int) - 1),
+                _attribute(value, "levels"),
+            )
             return pd.Categorical.from_codes(codes, levels, ordered="ordered" in value.rclass)
         if missing.any():
             numbers = np.where(missing, np.nan, numbers)

@@ -1,0 +1,104 @@
+"""Data goes to R and back unchanged, as R itself sees it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from pyhdreg.r import from_r, to_r
+from r_reference.session import evaluate
+
+AWKWARD_NAMES = ["<b>", "$x_1$", "a`+b", "größe", "two words"]
+
+
+def is_in_r(value, code):
+    """Whether R finds `value` identical to what `code` builds."""
+    return evaluate(f"identical(value, {code})", value=value)[0]
+
+
+@pytest.mark.parametrize("arrange", [np.ascontiguousarray, np.asfortranarray])
+def test_a_matrix_keeps_its_rows_in_either_order(arrange):
+    X = arrange([[1.0, 2, 3], [4, 5, 6]])
+    assert is_in_r(X, "rbind(c(1, 2, 3), c(4, 5, 6))")
+    assert_array_equal(from_r(to_r(X)), X)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    hnp.arrays(
+        st.sampled_from([np.float64, np.float32, np.int32, np.uint8, np.bool_]),
+        hnp.array_shapes(max_dims=3, min_side=0),
+    )
+)
+def test_any_array_comes_back_the_same(array):
+    strided = array[::-1]
+    back = from_r(to_r(strided))
+    assert back.shape == array.shape
+    assert_array_equal(back, strided)
+
+
+@pytest.mark.parametrize(
+    ("value", "code"),
+    [
+        (None, "NULL"),
+        (2, "2L"),
+        (2**40, "2^40"),
+        (True, "TRUE"),
+        ("text", "'text'"),
+        (np.array([0.5, 1]), "c(0.5, 1)"),
+        (["a", "b"], "c('a', 'b')"),
+        ([np.arange(2), None], "list(0:1, NULL)"),
+        ({"<b>": 1.0}, "list(`<b>` = 1)"),
+        (pd.Series([True, None], dtype="boolean"), "c(TRUE, NA)"),
+        (pd.Series(["a", None]), "c('a', NA)"),
+        (pd.Categorical(["b", None, "a"], ["b", "a"]), "factor(c('b', NA, 'a'), c('b', 'a'))"),
+        (pd.Categorical(["a", "b"], ordered=True), "ordered(c('a', 'b'))"),
+        (pd.DataFrame({"a": [1.5, 2], "b": [1, 2]}), "data.frame(a = c(1.5, 2), b = 1:2)"),
+        (pd.DataFrame({"a": [1.5]}, index=["r"]), "data.frame(a = 1.5, row.names = 'r')"),
+    ],
+)
+def test_r_sees_its_own_types(value, code):
+    assert is_in_r(value, code)
+
+
+def test_r_dispatches_on_frames_and_factors():
+    frame = pd.DataFrame({"y": [1.0, 2, 4, 5], "f": pd.Categorical(list("aabb"))})
+    assert_array_equal(evaluate("round(coef(lm(y ~ f, frame)), 9)", frame=frame), [1.5, 3])
+
+
+def test_a_frame_with_awkward_names_comes_back_the_same():
+    columns = [[0.5, np.nan], [1, 2], [True, False], pd.Categorical(["<i>", "é"]), ["x", "y"]]
+    frame = pd.DataFrame(dict(zip(AWKWARD_NAMES, columns, strict=True)))
+    assert list(evaluate("names(frame)", frame=frame)) == AWKWARD_NAMES
+    pd.testing.assert_frame_equal(from_r(to_r(frame)), frame, check_dtype=False)
+
+
+@pytest.mark.parametrize("code", ["c(1.5, NA)", "c(1L, NA)", "c(TRUE, NA)", "factor(c('a', NA))"])
+def test_na_is_missing_in_every_type(code):
+    assert_array_equal(pd.isna(from_r(evaluate(code))), [False, True])
+
+
+def test_dates_stay_dates():
+    frame = from_r(evaluate("data.frame(day = as.Date('2020-03-01'))"))
+    assert frame["day"][0] == pd.Timestamp("2020-03-01")
+
+
+def test_a_matrix_inside_a_frame_gives_one_column_each():
+    frame = from_r(evaluate("data.frame(y = 1:2, nir = I(cbind(a = 3:4, b = 5:6)))"))
+    assert frame.to_dict("list") == {"y": [1, 2], "nir.a": [3, 4], "nir.b": [5, 6]}
+
+
+def test_a_sparse_matrix_stays_sparse():
+    X = sparse.coo_array([[0, 2.0, 0], [3, 0, 0]])
+    assert evaluate("identical(as.matrix(X), rbind(c(0, 2, 0), c(3, 0, 0)))", X=X)[0]
+    assert_array_equal(from_r(to_r(X)).toarray(), X.toarray())
+
+
+def test_the_result_does_not_share_memory_with_r():
+    vector = evaluate("c(1, 2)")
+    from_r(vector)[0] = 9
+    assert vector[0] == 1
