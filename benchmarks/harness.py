@@ -16,6 +16,7 @@ PEERS, LIMIT = "peers", "limit"
 RUNS = 5
 MAX_RUNS = 25  # For calls so quick that more runs cost less than CHEAP_SECONDS in all.
 CHEAP_SECONDS = 0.05
+PAUSE_SECONDS = 0.3  # Less than this may be one garbage collection, so no call is judged on it.
 LONG_SECONDS = 1.0  # A first run this long is no different from a warm one, unless it compiled.
 BUDGET_SECONDS = 4.0  # A call that has used this much at one thread count is not run again.
 CLOSE = 1.3  # A call that is further than this behind the fastest of its side is not run again.
@@ -73,8 +74,9 @@ class Lane:
         spent = sum(self.times)
         if self.times and spent < CHEAP_SECONDS:
             return len(self.times) < MAX_RUNS
-        is_close = self.seconds <= CLOSE * fastest
-        return is_close and len(self.times) < RUNS and spent < BUDGET_SECONDS
+        could_win = min(self.times, default=self.lower_bound) <= CLOSE * fastest
+        may_have_paused = 0 < spent < PAUSE_SECONDS
+        return (could_win or may_have_paused) and len(self.times) < RUNS and spent < BUDGET_SECONDS
 
 
 def measure(case: Case, *, quick: bool = False) -> list[dict[str, Any]]:
