@@ -7,9 +7,14 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+
+#: Casts for kernels. A bare literal would make numba compile its callees once more, and an
+#: unsigned index spares the check for negative ones, which keeps loops from being vectorised.
+signed: Any = np.intp
+unsigned: Any = np.uintp
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,0 +1,145 @@
+"""Validation: the one place that reads the caller's X, y and row weights."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from .._solvers.jit import Floats, Ints
+from .dense import Dense
+from .schema import Schema, read_weights
+from .storage import Storage
+from .table import read_table
+
+
+@dataclass(eq=False)
+class Features:
+    """The rows of X that are in use, with their weights; all that does not depend on y."""
+
+    storage: Storage
+    schema: Schema
+    #: Sorted positions in the caller's X.
+    rows: Ints
+    #: Positive, with mean 1; None if they are all equal.
+    weights: Floats | None = None
+    #: What has been computed from these rows, shared by every method and response.
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def matrix(self, columns: Ints | None = None) -> Floats:
+        """Return a dense copy (n, columns) in the caller's units."""
+        columns = np.arange(self.storage.shape[1]) if columns is None else columns
+        return self.storage.fetch(self.rows, columns, np.zeros(columns.size)).T
+
+    def check_finite(self) -> None:
+        """Refuse missing and infinite values, in a pass of its own."""
+        for column in self.storage.suspect_columns()[:1]:
+            self.refuse(column)
+
+    def refuse(self, column: int) -> NoReturn:
+        """Say why a column's sums are not finite."""
+        rows = np.arange(self.storage.shape[0])
+        values = self.storage.fetch(rows, np.array([column]), np.zeros(1))[0]
+        name = self.schema.input_name(self.schema.source[column])
+        raise ValueError(f"Column {name!r} of X {_describe_fault(values)}.")
+
+
+@dataclass(eq=False)
+class Data:
+    """Features and a response, (n,) or (n, responses), in the caller's units."""
+
+    features: Features
+    y: Floats
+
+    @property
+    def n(self) -> int:
+        """The number of rows in use."""
+        return len(self.y)
+
+    def take(self, positions: Ints) -> "Data":
+        """Return some of the rows in use. Repeated positions add up their weights."""
+        positions, counts = np.unique(positions, return_counts=True)
+        features = self.features
+        weights = counts * (1.0 if features.weights is None else features.weights[positions])
+        taken = replace(features, rows=features.rows[positions], weights=_normalise(weights))
+        return Data(taken, self.y[positions])
+
+
+def read_features(X: Any, fitted: Schema | None = None) -> Features:
+    """Wrap X without copying it. Its values are checked by the first pass over them."""
+    schema = None
+    if isinstance(X, pd.DataFrame):
+        X, schema = read_table(X, fitted)
+    if not _is_plain(X):
+        X = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
+    storage = Dense(X)
+    return Features(storage, schema or Schema(storage.shape[1]), np.arange(storage.shape[0]))
+
+
+def read_data(X: Any, y: Any, sample_weight: Any = None) -> Data:
+    """Validate the arguments of a fit, and drop the rows of weight 0."""
+    if y is None:
+        raise ValueError("This requires y to be passed, but the target y is None.")
+    features = read_features(X)
+    n = features.rows.size
+    _check_same_order(X, y, "y")
+    response = _read_response(y, n)
+    if sample_weight is None:
+        return Data(features, response)
+    _check_same_order(X, sample_weight, "sample_weight")
+    weights = read_weights(sample_weight, n, "sample_weight", "row")
+    if not np.isfinite(weights).all():
+        raise ValueError(f"sample_weight {_describe_fault(weights)}.")
+    rows = np.flatnonzero(weights)
+    if not rows.size:
+        raise ValueError("Every sample weight is zero: sample_weight leaves no row to fit.")
+    return Data(replace(features, rows=rows, weights=_normalise(weights[rows])), response[rows])
+
+
+def _is_plain(X: Any) -> bool:
+    """Tell whether the kernels can read X as it is."""
+    return (
+        type(X) in (np.ndarray, np.memmap)
+        and X.ndim == 2
+        and X.size > 0
+        and X.dtype.isnative
+        and (X.dtype.kind in "biu" or X.dtype in (np.float32, np.float64))
+    )
+
+
+def _read_response(y: Any, n: int) -> Floats:
+    if isinstance(y, pd.Series | pd.DataFrame):
+        y = y.to_numpy(na_value=np.nan)
+    if not (isinstance(y, np.ndarray) and y.dtype == np.float64 and y.ndim == 1):
+        try:
+            y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
+        except ValueError as error:
+            raise ValueError(f"y must hold numbers. {error}") from error
+    if len(y) != n:
+        raise ValueError(f"X has {n} rows but y has {len(y)}: inconsistent numbers of samples.")
+    if not np.isfinite(y).all():
+        raise ValueError(f"y {_describe_fault(y)}.")
+    return np.array(y[:, 0] if y.shape[1:] == (1,) else y)
+
+
+def _check_same_order(X: Any, other: Any, name: str) -> None:
+    if not (isinstance(X, pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame)):
+        return
+    first, second = X.index, other.index
+    if not first.equals(second) and len(first) == len(second) and first.isin(second).all():
+        raise ValueError(
+            f"The indexes of X and {name} hold the same labels in another order. Pass "
+            f"{name}.loc[X.index] to match rows by label, or {name}.to_numpy() by position."
+        )
+
+
+def _normalise(weights: Floats) -> Floats | None:
+    return None if (weights == weights[0]).all() else weights / weights.mean()
+
+
+def _describe_fault(values: Floats) -> str:
+    for fault, test in (("a missing value (NaN)", np.isnan), ("an infinity", np.isinf)):
+        if test(values).any():
+            return f"has {fault} in row {np.argwhere(test(values))[0, 0]}"
+    return "has values too large to square in float64"

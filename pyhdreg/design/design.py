@@ -1,0 +1,226 @@
+"""The design that solvers see, standardised implicitly."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .._solvers.jit import Floats, Ints
+from .._solvers.supports import DEPENDENT
+from .data import Features
+from .storage import blocks
+
+#: A spread below this share of a variable's size is rounding noise.
+ROUNDING = 8 * np.finfo(np.float64).eps
+
+#: The most values of X that a method may copy into memory (2 GB).
+MAX_DENSE = 250_000_000
+
+
+class Design:
+    """Columns that are weighted, freed of the intercept and unpenalised columns, and of unit norm.
+
+    Rows are multiplied by the square roots of their weights, so solvers can ignore weights.
+    Columns that have nothing left (constant or unpenalised ones, say) are exactly zero.
+
+    Attributes
+    ----------
+    n, p : int
+        The numbers of rows in use and of columns.
+    n_free : int
+        The rank of the intercept and the unpenalised columns.
+    live : ndarray of int
+        The columns that are not zero.
+    scale : ndarray (p,)
+        Multiplies a coefficient of this design into one in the caller's units.
+    unit : ndarray (p,)
+        Multiplies it into the one that penalties act on: that of the column scaled to unit
+        variance, or with ``standardize=False`` the caller's. It is positive for every column.
+    """
+
+    def __init__(
+        self, features: Features, fit_intercept: bool, standardize: bool, unpenalized: Ints
+    ) -> None:
+        self.features, self.fit_intercept, self.unpenalized = features, fit_intercept, unpenalized
+        self.n, self.p = features.rows.size, features.storage.shape[1]
+        weights = features.weights
+        self.root = np.ones(self.n) if weights is None else np.sqrt(weights)
+
+        mean, squares = _moments(features)
+        if fit_intercept:
+            self.centre = mean
+            squares = np.where(squares > self.n * (ROUNDING * mean) ** 2, squares, 0.0)
+        else:
+            self.centre, squares = np.zeros(self.p), squares + self.n * mean**2
+
+        self._basis, self._loadings = np.empty((0, self.n)), np.empty((0, self.p))
+        left = self._remove_unpenalized(squares) if unpenalized.size else squares
+        self.n_free = int(fit_intercept) + len(self._basis)
+        self.live = np.flatnonzero(left)
+        self.scale, self.unit = _inverse_root(left), np.ones(self.p)
+        np.multiply(
+            self.scale, np.sqrt(squares / self.n) if standardize else 1.0, self.unit, where=left > 0
+        )
+
+    @classmethod
+    def of(
+        cls,
+        features: Features,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        unpenalized: Ints | None = None,
+    ) -> "Design":
+        """Return the design for these options, built once for all methods and responses."""
+        free = np.empty(0, np.intp) if unpenalized is None else unpenalized
+        key = ("design", bool(fit_intercept), bool(standardize), free.tobytes())
+        if key not in features.cache:
+            features.cache[key] = cls(features, fit_intercept, standardize, free)
+        return features.cache[key]
+
+    @property
+    def max_rank(self) -> int:
+        """A bound on the rank of the columns."""
+        return max(min(self.n - self.n_free, self.live.size), 0)
+
+    @property
+    def prefers_gram(self) -> bool:
+        """Whether the whole Gram matrix costs less than working sets and passes would."""
+        return self.p <= min(self.n, 2000) or self.n * self.p**2 <= 2e7
+
+    @cached_property
+    def whole_gram(self) -> Floats:
+        """The inner products of all columns, (p, p). Do not write to it."""
+        return self._gram(np.arange(self.p), None)
+
+    def gram(self, left: Ints, right: Ints | None = None) -> Floats:
+        """Return the inner products of two sets of columns, or of `left` with itself."""
+        if "whole_gram" not in vars(self):
+            return self._gram(left, right)
+        return self.whole_gram.take(left, 0).take(left if right is None else right, 1)
+
+    def correlate(self, vectors: Floats) -> Floats:
+        """Return the inner products (m, p) of all columns with `vectors` (m, n), in one pass."""
+        out = self._raw_correlate(vectors)
+        if len(self._basis):
+            out -= (vectors @ self._basis.T) @ self._loadings
+        out *= self.scale
+        return out
+
+    def columns(self, columns: Ints) -> Floats:
+        """Return some columns, as the rows of a new C-ordered array."""
+        if columns.size * self.n > MAX_DENSE:
+            raise ValueError(
+                f"This method needs {columns.size} dense columns of {self.n} rows, more than "
+                f"the limit of {MAX_DENSE:,} values. Lasso and GroupLasso have no such limit."
+            )
+        block = self._finish(self._raw_columns(columns))
+        return np.multiply(block, self.scale[columns, None], order="C")
+
+    def multiply(self, columns: Ints, coefs: Floats) -> Floats:
+        """Return the fits (m, n) that have `coefs` (m, columns) on these columns."""
+        features = self.features
+        return self._finish(
+            features.storage.multiply(
+                features.rows, columns, self.centre[columns], coefs * self.scale[columns]
+            )
+        )
+
+    @cached_property
+    def free_leverage(self) -> Floats:
+        """The diagonal of the projector on the intercept and the unpenalised columns."""
+        return (self._basis**2).sum(axis=0) + self.fit_intercept * self.root**2 / self.n
+
+    def split(self, y: Floats) -> tuple[Floats, Floats, Floats]:
+        """Split responses (..., n) into means, loadings on unpenalised columns and the rest."""
+        mean = y @ self.root**2 / self.n * self.fit_intercept
+        centred = y - mean[..., None]
+        # A second sweep removes the rounding error of a large mean.
+        centred -= (centred @ self.root**2 / self.n * self.fit_intercept)[..., None]
+        loadings = (centred * self.root) @ self._basis.T
+        return mean, loadings, self._finish(centred)
+
+    def restore(
+        self, columns: Ints, coefs: Floats, mean: Floats, loadings: Floats
+    ) -> tuple[Ints, Floats, Floats]:
+        """Put fits (..., columns) in the caller's units, given what `split` took from y.
+
+        Return the sorted columns, unpenalised ones included, their coefficients and the intercepts.
+        """
+        values = coefs * self.scale[columns]
+        if self.unpenalized.size:
+            free = (loadings - values @ self._loadings[:, columns].T) @ self._to_free
+            penalised = ~np.isin(columns, self.unpenalized)
+            columns = np.concatenate([columns[penalised], self.unpenalized])
+            values = np.concatenate([values[..., penalised], free], axis=-1)
+        order = np.argsort(columns)
+        return columns[order], values.take(order, -1), mean - values @ self.centre[columns]
+
+    def _raw_columns(self, columns: Ints) -> Floats:
+        return self.features.storage.fetch(self.features.rows, columns, self.centre[columns])
+
+    def _finish(self, centred: Floats) -> Floats:
+        """Weight centred vectors and take the unpenalised columns out of them, in place."""
+        if self.features.weights is not None:
+            centred *= self.root
+        if len(self._basis):
+            centred -= (centred @ self._basis.T) @ self._basis
+        return centred
+
+    def _raw_correlate(self, vectors: Floats) -> Floats:
+        features = self.features
+        if features.weights is not None:
+            vectors = vectors * self.root
+        if self.n < features.storage.shape[0]:
+            spread = np.zeros((len(vectors), features.storage.shape[0]))
+            spread[:, features.rows] = vectors
+            vectors = spread
+        out = features.storage.correlate(vectors)
+        for row, total in zip(out, vectors.sum(axis=1), strict=True):
+            row -= total * self.centre
+        return out
+
+    def _gram(self, left: Ints, right: Ints | None) -> Floats:
+        features, other = self.features, left if right is None else right
+        out = features.storage.gram(features.rows, features.weights, self.centre, left, right)
+        if len(self._basis):
+            out -= self._loadings[:, left].T @ self._loadings[:, other]
+        out *= self.scale[left, None]
+        out *= self.scale[other]
+        return out
+
+    def _remove_unpenalized(self, squares: Floats) -> Floats:
+        """Find a basis of the unpenalised columns; return the squared norms that it leaves."""
+        scale = _inverse_root(squares[self.unpenalized])
+        free = self._finish(self._raw_columns(self.unpenalized)) * scale[:, None]
+        mixing, values, basis = np.linalg.svd(free, full_matrices=False)
+        kept = values**2 > DEPENDENT
+        basis = basis[kept]
+        self._to_free = (mixing[:, kept] / values[kept]).T * scale
+        loadings = self._raw_correlate(basis)
+        left = squares - (loadings**2).sum(axis=0)
+        # Where little is left, that difference is mostly rounding error: measure it instead.
+        doubtful = np.flatnonzero(left < 1e-4 * squares)
+        for part in blocks(doubtful.size, self.n):
+            columns = doubtful[part]
+            block = self._finish(self._raw_columns(columns))
+            loadings[:, columns] = basis @ block.T
+            left[columns] = ((block - loadings[:, columns].T @ basis) ** 2).sum(axis=1)
+        self._basis, self._loadings = basis, loadings
+        left[self.unpenalized] = 0.0
+        return np.where((left > DEPENDENT * squares) & (squares > 0), left, 0.0)
+
+
+def _moments(features: Features) -> tuple[Floats, Floats]:
+    if "moments" not in features.cache:
+        n = features.rows.size
+        weights = np.ones(n) if features.weights is None else features.weights
+        with np.errstate(invalid="ignore", over="ignore"):
+            mean, squares = features.storage.moments(features.rows, weights)
+            finite = np.isfinite(squares + n * mean**2)
+        if not finite.all():
+            features.refuse(int(finite.argmin()))
+        features.cache["moments"] = mean, squares
+    return features.cache["moments"]
+
+
+def _inverse_root(squares: Floats) -> Floats:
+    return np.divide(1.0, np.sqrt(squares), out=np.zeros(squares.size), where=squares > 0)

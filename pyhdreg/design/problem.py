@@ -1,0 +1,51 @@
+"""A design together with a response."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .._solvers.jit import Floats, Ints
+from .data import Data
+from .design import ROUNDING, Design
+
+
+class Problem:
+    """Least squares of `y` on the columns of `design`, with no intercept or weights left.
+
+    Attributes
+    ----------
+    y : ndarray (n,) or (responses, n)
+        The response, treated as the columns are but not rescaled. Zero if nothing is left of it.
+    tss : float
+        Its squared norm.
+    """
+
+    def __init__(self, data: Data, design: Design) -> None:
+        self.data, self.design = data, design
+        self._mean, self._loadings, self.y = design.split(data.y.T)
+        self.tss = float(np.vdot(self.y, self.y))
+        if self.tss <= ROUNDING**2 * np.vdot(data.y.T * design.root**2, data.y.T):
+            self.y, self.tss = np.zeros_like(self.y), 0.0
+
+    @cached_property
+    def xty(self) -> Floats:
+        """The inner products of y with every column: (p,) or (responses, p)."""
+        products = self.design.correlate(np.atleast_2d(self.y))
+        return products[0] if self.y.ndim == 1 else products
+
+    @property
+    def total(self) -> float:
+        """The sum of squares of y about its mean, before unpenalised columns are taken out."""
+        return self.tss + float(np.vdot(self._loadings, self._loadings))
+
+    @property
+    def rss_floor(self) -> float:
+        """The residual sum of squares below which fits are all exact, and so tie."""
+        return max(1e-22 * self.tss, np.finfo(np.float64).tiny * 1e20)
+
+    def restore(self, columns: Ints, coefs: Floats) -> tuple[Ints, Floats, Floats]:
+        """Put fits (m, columns) or (m, responses, columns) in the caller's units.
+
+        Return the sorted columns, unpenalised ones included, their coefficients and the intercepts.
+        """
+        return self.design.restore(columns, coefs, self._mean, self._loadings)
