@@ -1,0 +1,15 @@
+"""Candidate fits on their data: what a method proposes and a rule examines."""
+
+from .base import Candidates, Levels, Spaces, log_choose
+from .linear import LinearFits
+from .supports import SupportFits, least_squares
+
+__all__ = [
+    "Candidates",
+    "Levels",
+    "LinearFits",
+    "Spaces",
+    "SupportFits",
+    "least_squares",
+    "log_choose",
+]

@@ -1,0 +1,195 @@
+"""Sparse candidates, whose supports give their dimensions and their approximation spaces."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._solvers import supports as solver
+from .._solvers.jit import Bools, Floats, Ints
+from ..design import Problem
+from .base import Spaces, log_choose
+from .linear import LinearFits
+
+# Below this share of y's squared norm, an RSS that comes from the Gram matrix has lost half its
+# digits, and is taken from the residuals instead.
+_CANCELLED = 1e-8
+
+
+class Projections(NamedTuple):
+    """The results of `project`, one row per support."""
+
+    ranks: Ints
+    squares: Floats
+    products: Floats
+    coefs: Floats
+
+
+def project(
+    gram: Floats,
+    supports: Bools,
+    right: Floats,
+    max_rank: int,
+    *,
+    products: bool = False,
+    coefs: bool = False,
+) -> Projections:
+    """Project vectors, given by their inner products `right` (columns, t), on each support."""
+    m, t = len(supports), right.shape[1]
+    out = Projections(
+        np.empty(m, np.intp),
+        np.empty((m, t)),
+        np.empty((m * products, t)),
+        np.zeros((m * coefs, len(gram))),
+    )
+    max_rank = min(max_rank, int(supports.sum(axis=1).max(initial=0)))
+    solver.project(
+        np.ascontiguousarray(gram),
+        np.ascontiguousarray(supports),
+        np.ascontiguousarray(right),
+        max_rank,
+        *out,
+    )
+    return out
+
+
+def least_squares(
+    problem: Problem, columns: Ints, supports: Bools, gram: Floats | None = None
+) -> Floats:
+    """Return the least-squares coefficients (m, columns) on each of `supports` (m, columns).
+
+    A column that depends on those taken before it gets 0, as does one that an exact fit has no
+    use for. It is fastest when each support is close to the one before.
+    """
+    design = problem.design
+    gram = design.gram(columns) if gram is None else gram
+    coefs = project(gram, supports, problem.xty[columns, None], design.max_rank, coefs=True).coefs
+    coefs[coefs**2 < problem.rss_floor] = 0.0
+    return coefs
+
+
+@dataclass(kw_only=True, eq=False)
+class SupportFits(LinearFits):
+    """Sparse fits whose Jacobian is the projector on their support, as for the lasso."""
+
+    #: Which of `columns` each candidate has selected; by default those that are not zero.
+    selected: Bools | None = None
+    #: Whether each candidate is least squares on its support.
+    is_least_squares: bool = False
+    #: For groups that were fixed without y: their number, and how many each candidate selects.
+    n_groups: int | None = None
+    group_counts: Ints | None = None
+
+    def offers(self) -> set[str]:
+        return {"df", "loo", "spaces", "log_count"}
+
+    def refitted(self) -> Self:
+        """Replace each candidate by least squares on its support."""
+        coefs = least_squares(self.problem, self.columns, self.supports, self.gram)
+        fits = replace(self, coefs=coefs, selected=self.supports, is_least_squares=True)
+        fits.gram = self.gram
+        return fits
+
+    @cached_property
+    def supports(self) -> Bools:
+        """The selected columns of each candidate, (m, columns)."""
+        return self.coefs != 0 if self.selected is None else self.selected
+
+    @cached_property
+    def gram(self) -> Floats:
+        """The Gram matrix of `columns`."""
+        return self.problem.design.gram(self.columns)
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """The rank of each support."""
+        return self._project(self._xty[:, None]).ranks
+
+    @cached_property
+    def df(self) -> Floats:
+        return self.ranks + float(self.problem.design.n_free)
+
+    @cached_property
+    def rss(self) -> Floats:
+        tss = self.problem.tss
+        rss = tss - np.einsum("ij,ij->i", self.coefs, self._xty + self._correlations)
+        # The rounding error grows with the coefficients, which near-collinear columns inflate.
+        size = tss + np.einsum("ij,ij->i", self.coefs, self.coefs)
+        cancelled = np.flatnonzero(rss <= _CANCELLED * size)
+        if cancelled.size:
+            rss[cancelled] = self._squared_norms(self.residuals, cancelled)
+        return rss
+
+    def leverages(self, which: Ints) -> Floats:
+        design, supports = self.problem.design, self.supports[which]
+        used = np.flatnonzero(supports.any(axis=0))
+        gram, columns = self.gram.take(used, 0).take(used, 1), design.columns(self.columns[used])
+        squares = project(gram, supports[:, used], columns, design.max_rank).squares
+        return squares + design.free_leverage
+
+    @cached_property
+    def log_count(self) -> Floats:
+        if self.n_groups is None or self.group_counts is None:
+            return log_choose(self.problem.design.live.size, self.ranks)
+        return log_choose(self.n_groups, self.group_counts)
+
+    @cached_property
+    def minimal_penalty(self) -> Floats:
+        return self.log_count
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        if self.is_least_squares:
+            own = self._spaces(self.rss)
+            return replace(
+                own, dim=own.dim[:, None], weight=own.weight[:, None], rss=own.rss[:, None]
+            )
+        right = np.concatenate([self._xty[:, None], self._correlations.T], axis=1)
+        found = self._project(right, products=True)
+        self.ranks = found.ranks
+        explained, inside = found.squares[:, 0], found.squares[:, 1:].T
+        # With r the residual, ‖Π f‖² = ‖Π y‖² − 2⟨Π y, Π r⟩ + ‖Π r‖².
+        outside = 2 * found.products[:, 1:].T - inside - explained
+        outside += np.einsum("ij,ij->i", self.coefs, self._xty - self._correlations)[:, None]
+        rss = self.problem.tss - explained
+        cancelled = np.flatnonzero(rss <= _CANCELLED * self.problem.tss)
+        if cancelled.size:
+            rss[cancelled] = self._explicit_rss(self.supports[cancelled])
+        shared = self._spaces(rss)
+        return replace(shared, inside=inside, outside=np.maximum(outside, 0.0), fit_dim=shared.dim)
+
+    def describe(self) -> dict[str, NDArray[Any]]:
+        return {**self.levels, "n_features": self.supports.sum(axis=1), "rss": self.rss}
+
+    @property
+    def _xty(self) -> Floats:
+        return self.problem.xty[self.columns]
+
+    @cached_property
+    def _correlations(self) -> Floats:
+        """The inner products of `columns` with each candidate's residual."""
+        return self._xty - self.coefs @ self.gram
+
+    def _project(self, right: Floats, products: bool = False) -> Projections:
+        max_rank = self.problem.design.max_rank
+        return project(self.gram, self.supports, right, max_rank, products=products)
+
+    def _explicit_rss(self, supports: Bools) -> Floats:
+        problem, columns = self.problem, self.columns
+        coefs = least_squares(problem, columns, supports, self.gram)
+        return self._squared_norms(
+            lambda which: problem.y - problem.design.multiply(columns, coefs[which]),
+            np.arange(len(coefs)),
+        )
+
+    def _spaces(self, rss: Floats) -> Spaces:
+        """Weigh the supports. Whatever is unpenalised counts as one dimension, as an intercept."""
+        design = self.problem.design
+        free = min(design.n_free, 1)
+        n, p, dim = design.n - design.n_free + free, design.live.size, self.ranks + free
+        if self.group_counts is not None:
+            return Spaces(n, dim, self.log_count + np.log1p(self.group_counts), rss, n // 2)
+        max_dim = min(3 * p // 4 if p >= n else p + free, n - 5)
+        return Spaces(n, dim, log_choose(p, dim) + np.log1p(dim), rss, max_dim)

@@ -1,0 +1,1 @@
+"""Estimators: each proposes candidate fits, and leaves the choice to a rule."""

@@ -1,0 +1,193 @@
+"""The base of every estimator: read the data, propose candidates, let a rule choose."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._solvers.jit import Floats
+from ..candidates import Candidates, Levels
+from ..design import Data, Design, Features, Problem, read_data, read_features
+from ..path import Path
+from ..rules.base import Rule, Selection, read_rule, whole
+from ..summary import Summary
+
+
+class Method(RegressorMixin, BaseEstimator, ABC):
+    """A scikit-learn regressor that tunes itself.
+
+    A subclass is a dataclass of its parameters, and defines `_propose`, `_adopt` and `_predict`.
+
+    Attributes
+    ----------
+    sigma_ : float
+        The estimated standard deviation of the noise, for a row of average weight.
+    path_ : Path
+        The candidates that were examined. The chosen one is at `selected_index_`.
+    selection_ : DataFrame
+        One row per candidate, with its score and whether it was chosen.
+    """
+
+    select: str | Rule
+    random_state: int | None
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit, and choose the tuning parameters that were not given.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame (n, p)
+        y : array (n,)
+        sample_weight : array (n,), optional
+            Relative precisions of the rows. A weight of 0 drops the row.
+        """
+        return self._fit(read_data(X, y, sample_weight))
+
+    def path(
+        self,
+        X: Any,
+        y: ArrayLike,
+        alphas: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Path:
+        """Return all the candidates, without choosing; at the levels `alphas` if they are given."""
+        method = self._unfitted()
+        if alphas is not None:
+            method.set_params(alpha=alphas)
+        problem = method._problem(read_data(X, y, sample_weight))
+        return method._record(whole(method._propose(problem, method._levels())))
+
+    def predict(self, X: Any) -> Floats:
+        """Predict the response. The columns of a DataFrame are matched by name."""
+        check_is_fitted(self, "n_features_in_")
+        features = read_features(X, self._schema)
+        if features.schema.n_inputs != self.n_features_in_:
+            raise ValueError(
+                f"X has {features.schema.n_inputs} features, but {type(self).__name__} is "
+                f"expecting {self.n_features_in_} features as input."
+            )
+        features.check_finite()
+        return self._predict(features)
+
+    @property
+    def selection_(self) -> pd.DataFrame:
+        """One row per candidate, with its score and whether it was chosen."""
+        check_is_fitted(self, "n_features_in_")
+        table = pd.DataFrame(self._table)
+        table["selected"] = table.index == self.selected_index_
+        return table
+
+    def summary(self) -> Summary:
+        """Describe the fit, for a terminal or a notebook."""
+        check_is_fitted(self, "n_features_in_")
+        facts = {
+            "data": f"{self._n_rows} rows, {self.n_features_in_} columns",
+            "chosen by": self._reason,
+            **{name: values[self.selected_index_] for name, values in self.path_.levels.items()},
+            "noise (sigma)": self.sigma_,
+            "R² (in sample)": self._r_squared,
+        }
+        return Summary(type(self).__name__, facts, pd.DataFrame())
+
+    @abstractmethod
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[Candidates]:
+        """Yield the candidates at `levels`, or at levels of the method's own choice.
+
+        A method that builds a path step by step yields ever longer beginnings of it, with
+        ``complete=False`` until the last, so that a rule can stop it.
+        """
+
+    @abstractmethod
+    def _adopt(self, fits: Any, index: int) -> None:
+        """Keep what `_predict` needs of the chosen candidate."""
+
+    @abstractmethod
+    def _predict(self, features: Features) -> Floats:
+        """Predict from validated features."""
+
+    def _design(self, features: Features) -> Design:
+        """Return the design for this method's options."""
+        return Design.of(features)
+
+    def _levels(self) -> Levels | None:
+        """Return the levels that the caller fixed, the simplest first."""
+        alpha = getattr(self, "alpha", None)
+        return None if alpha is None else {"alpha": read_grid(alpha, "alpha")[::-1].copy()}
+
+    def _rule(self) -> Rule:
+        """Return the rule that chooses."""
+        return read_rule(self.select)
+
+    def _record(self, fits: Any) -> Path:
+        """Return the record of the candidates that `path_` keeps."""
+        return Path(fits)
+
+    def _problem(self, data: Data) -> Problem:
+        if data.y.ndim > 1 and not self.__sklearn_tags__().target_tags.multi_output:
+            raise ValueError(
+                f"{type(self).__name__} takes one response, but y has shape {data.y.shape}."
+            )
+        return Problem(data, self._design(data.features))
+
+    def _fit(self, data: Data) -> Self:
+        rule, levels = self._rule(), self._levels()
+        stages = self._propose(self._problem(data), levels)
+        if levels is None:
+            return self._finish(*rule.run(stages))
+        fits = whole(stages)
+        if len(fits) == 1 and all(values.size == 1 for values in levels.values()):
+            return self._finish(fits, Selection(np.full(1, np.nan), 0, reason="the caller"))
+        return self._finish(*rule.run([fits]))
+
+    def _tune(self, stages: Iterable[Candidates]) -> Self:
+        return self._finish(*self._rule().run(stages))
+
+    def _finish(self, fits: Candidates, selection: Selection) -> Self:
+        """Set the fitted attributes."""
+        index, problem = selection.index, fits.problem
+        self._schema = schema = problem.data.features.schema
+        self.__dict__.pop("feature_names_in_", None)
+        if schema.labels is not None and schema.labels.inferred_type == "string":
+            self.feature_names_in_ = schema.labels.to_numpy(object)
+        self.n_features_in_, self._n_rows = schema.n_inputs, problem.design.n
+        self.selected_index_, self._reason = index, selection.reason
+        self._table = {**fits.describe(), **selection.parts, "score": selection.scores}
+        self.sigma_ = fits.sigma(index) if selection.sigma is None else selection.sigma
+        self._r_squared = 1.0 - fits.rss[index] / max(problem.total, problem.rss_floor)
+        for name, values in fits.levels.items():
+            setattr(self, f"{name}_", values[index : index + 1].tolist()[0])
+        self.path_ = self._record(fits)
+        self._adopt(fits, index)
+        return self
+
+    def _refit(self, data: Data, levels: Levels) -> Candidates:
+        """Return the candidates at `levels` on other rows, where they may be of any size."""
+        method = self
+        if getattr(self, "max_features", None) is not None:
+            method = self._unfitted().set_params(max_features=None)
+        return whole(method._propose(method._problem(data), levels))
+
+    def _unfitted(self) -> Self:
+        """Return a shallow copy with the parameters alone; far quicker than `clone`."""
+        names = {item.name for item in fields(self)}
+        method = object.__new__(type(self))
+        method.__dict__.update({name: copy.copy(vars(self)[name]) for name in names})
+        return method
+
+
+def read_grid(values: Any, argument: str) -> Floats:
+    """Check one or more non-negative levels; return them in increasing order, without repeats."""
+    try:
+        grid = np.atleast_1d(np.asarray(values, dtype=np.float64))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{argument} must be a number or an array of numbers.") from error
+    if grid.ndim > 1 or not grid.size or not ((grid >= 0) & (grid < np.inf)).all():
+        raise ValueError(f"{argument} must be one or more finite numbers, 0 or more: got {values}.")
+    return np.unique(grid)

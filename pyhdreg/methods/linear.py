@@ -1,0 +1,130 @@
+"""The base of the estimators that are linear in the columns of X."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_scalar
+
+from .._solvers.jit import Floats, Ints
+from ..candidates import LinearFits
+from ..design import Columns, Design, Features, Schema
+from ..path import LinearPath
+from ..summary import Summary
+from .base import Method
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LinearMethod(Method):
+    """A method whose fit is ``intercept_ + X @ coef_``.
+
+    Parameters
+    ----------
+    fit_intercept : bool
+        Whether to fit an intercept, which is never penalised.
+    standardize : bool
+        Whether penalties act on columns scaled to unit variance (without an intercept, to unit
+        mean square). Results are in the caller's units either way.
+    unpenalized : list of int or str, optional
+        Columns that are always in the model, by position or by name.
+    random_state : int
+        The seed of anything random, such as the folds of cross-validation.
+
+    Attributes
+    ----------
+    coef_ : ndarray (p,)
+    intercept_ : float
+    support_ : ndarray of int
+        The sorted positions of the coefficients that are not zero.
+    """
+
+    fit_intercept: bool = True
+    standardize: bool = True
+    unpenalized: Columns = None
+    random_state: int | None = 0
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        summary.facts["columns kept"] = f"{self.support_.size} of {self.coef_.shape[-1]}"
+        values = self.coef_[..., self.support_].T
+        names = self._schema.names(self.support_)
+        if self.fit_intercept:
+            values, names = np.concatenate([[self.intercept_], values]), ["(intercept)", *names]
+        headings = ["coef"] if values.ndim == 1 else [f"y{t}" for t in range(values.shape[1])]
+        index = pd.Index(names, tupleize_cols=False)
+        summary.coefficients = pd.DataFrame(values, index, headings)
+        return summary
+
+    def _free_columns(self, schema: Schema) -> Ints:
+        """Return the columns that are not penalised."""
+        return schema.locate(self.unpenalized, "unpenalized")
+
+    def _design(self, features: Features) -> Design:
+        free = self._free_columns(features.schema)
+        return Design.of(features, self.fit_intercept, self.standardize, free)
+
+    def _record(self, fits: LinearFits) -> LinearPath:
+        return LinearPath(fits)
+
+    def _adopt(self, fits: Any, index: int) -> None:
+        assert isinstance(self.path_, LinearPath)
+        self.coef_, self.intercept_ = self.path_[index]
+        self.support_ = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
+
+    def _predict(self, features: Features) -> Floats:
+        coef = np.atleast_2d(self.coef_)
+        used = np.flatnonzero(coef.any(axis=0))
+        fitted = features.storage.multiply(features.rows, used, np.zeros(used.size), coef[:, used])
+        return (fitted[0] if self.coef_.ndim == 1 else fitted.T) + self.intercept_
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SparseMethod(LinearMethod):
+    """A linear method that selects columns.
+
+    Parameters
+    ----------
+    max_features : int, optional
+        A cap on the number of penalised columns in a candidate.
+    """
+
+    max_features: int | None = None
+
+    def _size_cap(self, design: Design) -> int:
+        """Return the most columns that a candidate may have."""
+        if self.max_features is None:
+            return design.p
+        return min(
+            int(check_scalar(self.max_features, "max_features", Integral, min_val=0)), design.p
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class WeightedPenalty(SparseMethod):
+    """A sparse method with a penalty on each column.
+
+    Parameters
+    ----------
+    penalty_weights : array (p,) or mapping by column name, optional
+        Multipliers of each column's penalty, never rescaled. 0 leaves a column unpenalised, and
+        infinity keeps it out.
+    """
+
+    penalty_weights: Any = None
+
+    def _free_columns(self, schema: Schema) -> Ints:
+        free = super()._free_columns(schema)
+        if self.penalty_weights is None:
+            return free
+        weights = schema.per_column(self.penalty_weights, "penalty_weights")
+        return np.union1d(free, np.flatnonzero(weights == 0))
+
+    def _l1_weights(self, design: Design) -> Floats:
+        """Return the w for which n times the objective is ``RSS / 2 + alpha * w @ abs(coef)``."""
+        weights = design.n * design.unit
+        if self.penalty_weights is not None:
+            given = design.features.schema.per_column(self.penalty_weights, "penalty_weights")
+            weights *= np.where(given > 0, given, 1.0)
+        return weights

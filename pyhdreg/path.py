@@ -1,0 +1,173 @@
+"""The record of a method's candidates, which holds no copy of X."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ._solvers.jit import Floats
+from .candidates import Candidates, LinearFits, SupportFits
+from .design import Problem, read_data
+
+if TYPE_CHECKING:
+    from .methods.base import Method
+    from .rules import Rule
+
+
+class Path:
+    """The candidates of a method, the simplest first.
+
+    Attributes
+    ----------
+    levels : dict of ndarray (m,)
+        The tuning parameters of each candidate, by name.
+    complete : bool
+        False if the rule stopped the method before the end of its path.
+    """
+
+    def __init__(self, fits: Candidates) -> None:
+        self.levels, self.complete = fits.levels, fits.complete
+        self.schema = fits.problem.data.features.schema
+        self._method = fits.method._unfitted()
+        self._fingerprint = _fingerprint(fits.problem)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.levels.values())))
+
+    def __repr__(self) -> str:
+        extent = "whole" if self.complete else "stopped early"
+        return f"<Path of {type(self._method).__name__}: {len(self)} candidates, {extent}>"
+
+    @property
+    def alphas(self) -> Floats:
+        """The levels of the penalty, decreasing."""
+        if "alpha" not in self.levels:
+            raise AttributeError(f"This path has no alphas: its levels are {list(self.levels)}.")
+        return self.levels["alpha"]
+
+    def select(
+        self, rule: "str | Rule", X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "Method":
+        """Choose among these candidates with `rule`, and return the fitted estimator.
+
+        The data must be those that the path was computed from. Nothing is solved again, unless
+        the path stopped early and this rule needs more of it.
+        """
+        method = self._method._unfitted()
+        if "select" not in method.get_params(deep=False):
+            raise ValueError(f"{type(method).__name__} sets its own level: no rules apply to it.")
+        method.select = rule
+        problem = method._problem(read_data(X, y, sample_weight))
+        found = _fingerprint(problem)
+        if found.shape != self._fingerprint.shape or not np.allclose(
+            found, self._fingerprint, rtol=1e-8, atol=0
+        ):
+            raise ValueError("X, y or sample_weight differ from those of this path.")
+        method._tune(self._stages(method, problem))
+        return method
+
+    def _stages(self, method: "Method", problem: Problem) -> Iterator[Candidates]:
+        yield self._revive(method, problem)
+        yield from (fits for fits in method._propose(problem, None) if self._extends(fits))
+
+    def _extends(self, fits: Candidates) -> bool:
+        return fits.complete or len(fits) > len(self)
+
+    def _revive(self, method: "Method", problem: Problem) -> Candidates:
+        """Put the candidates back on their data."""
+        fits = copy.copy(method._refit(problem.data, self.levels))
+        fits.complete = self.complete
+        return fits
+
+
+class LinearFit(NamedTuple):
+    """One linear fit, in the caller's units."""
+
+    coef: Floats
+    intercept: Any
+
+
+class LinearPath(Path):
+    """The candidates of a linear method, in the caller's units.
+
+    Attributes
+    ----------
+    alphas : ndarray (m,)
+    coefs : ndarray or scipy.sparse.csr_array (m, p)
+        Sparse for the sparse methods.
+    intercepts : ndarray (m,)
+    """
+
+    def __init__(self, fits: LinearFits, piecewise_linear: bool = False) -> None:
+        super().__init__(fits)
+        self._piecewise_linear = piecewise_linear
+        self._columns, self._values, self.intercepts = fits.problem.restore(
+            fits.columns, fits.coefs
+        )
+        self._kind = type(fits)
+        self._state = {
+            item.name: getattr(fits, item.name)
+            for item in fields(fits)
+            if item.init and item.name not in ("method", "problem")
+        }
+
+    @cached_property
+    def coefs(self) -> Any:
+        """The coefficients, one row per candidate."""
+        if not issubclass(self._kind, SupportFits):
+            return self._spread(self._values)
+        packed = sparse.csr_array(self._values)
+        return sparse.csr_array(
+            (packed.data, self._columns[packed.indices], packed.indptr),
+            shape=(len(self), self.schema.source.size),
+        )
+
+    def __getitem__(self, index: int) -> LinearFit:
+        """Return the candidate at a position."""
+        return LinearFit(self._spread(self._values[index]), self.intercepts[index])
+
+    def at(self, alpha: float) -> LinearFit:
+        """Return the fit at a level: any level between the lasso's knots, else one of `alphas`."""
+        alphas = self.alphas
+        same = np.flatnonzero(np.isclose(alphas, alpha, rtol=1e-12, atol=0))
+        if same.size:
+            return self[same[0]]
+        if not (self._piecewise_linear and alpha > alphas[-1]):
+            raise ValueError(
+                f"alpha={alpha} is not on this path, which has {len(self)} levels from "
+                f"{alphas[0]:.6g} to {alphas[-1]:.6g}. Fit with alpha={alpha} instead."
+            )
+        values, intercepts = (
+            interpolate(alphas, array, np.array([alpha]))[0]
+            for array in (self._values, self.intercepts)
+        )
+        return LinearFit(self._spread(values), intercepts)
+
+    def _spread(self, values: Floats) -> Floats:
+        out = np.zeros((*values.shape[:-1], self.schema.source.size))
+        out[..., self._columns] = values
+        return out
+
+    def _revive(self, method: "Method", problem: Problem) -> Candidates:
+        return self._kind(method=method, problem=problem, **self._state)
+
+
+def interpolate(knots: Floats, values: Floats, levels: Floats) -> Floats:
+    """Interpolate the rows of `values` between decreasing `knots`, level beyond both ends."""
+    position = np.interp(-levels, -knots, np.arange(knots.size))
+    above = position.astype(np.intp)
+    share = (position - above).reshape(-1, *[1] * (values.ndim - 1))
+    return (1 - share) * values[above] + share * values[np.minimum(above + 1, knots.size - 1)]
+
+
+def _fingerprint(problem: Problem) -> Floats:
+    """Return a few sums that other data would not share."""
+    design = problem.design
+    ramp = np.sqrt(np.arange(1.0, design.n + 1))
+    scales = design.scale @ np.sqrt(np.arange(1.0, design.p + 1))
+    return np.array([design.n, design.p, problem.tss, (problem.y**2 @ ramp).sum(), scales])

@@ -1,0 +1,110 @@
+"""The interface of a selection rule."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from .._solvers.jit import Floats
+from ..candidates import Candidates
+
+#: The rules that `select=` knows by name.
+NAMED: dict[str, type["Rule"]] = {}
+
+
+@dataclass(eq=False)
+class Selection:
+    """A rule's verdict on some candidates."""
+
+    scores: Floats
+    index: int
+    #: Further columns for `selection_`.
+    parts: dict[str, NDArray[Any]] = field(default_factory=dict)
+    #: The rule's own estimate of the noise's standard deviation, if it has one.
+    sigma: float | None = None
+    #: Whether candidates that the method has yet to give could not change the choice.
+    settled: bool = False
+    #: How the choice was made, in words.
+    reason: str = ""
+
+
+class Rule(BaseEstimator):
+    """Scores candidates; the lowest score wins, and of equal ones the simplest.
+
+    A subclass defines `score`, or `choose` if it has more to say than one score per candidate.
+    """
+
+    #: The name for `select=`, if any.
+    name: ClassVar[str | None] = None
+    #: What the candidates must offer: see `Candidates.offers`.
+    needs: ClassVar[set[str]] = set()
+    #: Whether `choose` can be `settled` by the beginning of a path.
+    stops_early: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if vars(cls).get("name"):
+            NAMED.setdefault(str(cls.name), cls)
+
+    def score(self, fits: Candidates) -> Floats:
+        """Return one score per candidate; infinity rules a candidate out."""
+        raise NotImplementedError(f"{type(self).__name__} must define score or choose.")
+
+    def choose(self, fits: Candidates) -> Selection:
+        """Choose one of the candidates."""
+        return self._lowest(fits, np.asarray(self.score(fits), dtype=np.float64))
+
+    def run(self, stages: Iterable[Candidates]) -> tuple[Candidates, Selection]:
+        """Choose from ever longer beginnings of a path, and ask for no more than is needed."""
+        for fits in stages:
+            self._check_applies(fits)
+            if fits.complete or self.stops_early:
+                selection = self.choose(fits)
+                if fits.complete or selection.settled:
+                    selection.reason = selection.reason or type(self).__name__
+                    return fits, selection
+        raise RuntimeError("The method ended its path without completing it.")
+
+    def _lowest(self, fits: Candidates, scores: Floats) -> Selection:
+        if scores.shape != (len(fits),) or np.isnan(scores).any():
+            raise ValueError(f"{self!r} must give one number per candidate, and no NaN.")
+        if fits.complete and not (scores < np.inf).any():
+            raise ValueError(
+                f"{self!r} admits none of the candidates: they are too large for "
+                f"{fits.problem.design.n} samples."
+            )
+        return Selection(scores, int(scores.argmin()))
+
+    def _require_rows(self, fits: Candidates, needed: int) -> None:
+        n = fits.problem.design.n
+        if n < needed:
+            raise ValueError(
+                f"{type(self).__name__} needs at least {needed} rows, but got {n} sample(s)."
+            )
+
+    def _check_applies(self, fits: Candidates) -> None:
+        offers = fits.offers()
+        if not self.needs <= offers:
+            fitting = ", ".join(repr(name) for name, rule in NAMED.items() if rule.needs <= offers)
+            raise ValueError(
+                f"{type(self).__name__} does not apply to {type(fits.method).__name__}. "
+                f"The rules that apply are {fitting}."
+            )
+
+
+def read_rule(select: "str | Rule") -> Rule:
+    """Return the rule that `select=` stands for."""
+    if isinstance(select, Rule):
+        return select
+    if not isinstance(select, str) or select not in NAMED:
+        raise ValueError(f"select must be a rule object or one of {list(NAMED)}, not {select!r}.")
+    return NAMED[select]()
+
+
+def whole(stages: Iterable[Candidates]) -> Candidates:
+    """Run a method to the end of its path."""
+    return deque(stages, maxlen=1)[0]

@@ -1,0 +1,84 @@
+"""V-fold cross-validation."""
+
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import KFold
+
+from ..candidates import Candidates
+from .resampling import Resampling, Split
+
+
+@dataclass(eq=False, repr=False)
+class CrossValidation(Resampling):
+    """Choose the candidate with the least mean squared error on held-out folds.
+
+    Parameters
+    ----------
+    cv : int, splitter, list of (train, test) or array (n,)
+        A number of shuffled folds, a scikit-learn splitter, the splits themselves, or one fold
+        label per row.
+    groups : array (n,), optional
+        The rows' groups, for a splitter such as ``GroupKFold``.
+    one_se : bool
+        Take the simplest candidate within one standard error of the best.
+    n_jobs : int, optional
+        How many folds joblib fits at once.
+    random_state : int, optional
+        The seed of the shuffle; by default the estimator's.
+
+    Examples
+    --------
+    >>> import pyhdreg as hd
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> hd.Lasso(select=hd.CrossValidation(cv=5, one_se=True)).fit(X, y).support_
+    array([1, 2, 3, 6, 8])
+    """
+
+    cv: Any = 10
+    _: KW_ONLY
+    groups: ArrayLike | None = None
+
+    name = "cv"
+
+    def splits(self, fits: Candidates) -> list[Split]:
+        data, cv = fits.problem.data, self.cv
+        if isinstance(cv, Integral):
+            if self.groups is not None:
+                raise ValueError("groups needs a splitter that uses them, such as GroupKFold.")
+            self._require_rows(fits, int(cv))
+            cv = KFold(cv, shuffle=True, random_state=self._seed(fits))
+        if hasattr(cv, "split"):
+            groups = None if self.groups is None else _in_use(fits, self.groups, "groups")
+            splits = list(cv.split(data.y, data.y, groups))
+        elif not all(map(np.isscalar, cv := list(cv))):
+            position = np.full(data.features.storage.shape[0], -1)
+            position[data.features.rows] = np.arange(data.n)
+            moved = [
+                (position[np.asarray(train)], position[np.asarray(test)]) for train, test in cv
+            ]
+            splits = [(train[train >= 0], test[test >= 0]) for train, test in moved]
+        else:
+            folds, labels = pd.factorize(_in_use(fits, cv, "cv"), use_na_sentinel=False)
+            splits = [
+                (np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(len(labels))
+            ]
+        splits = [(train, test) for train, test in splits if test.size]
+        if not splits or not all(train.size for train, _ in splits):
+            raise ValueError("cv must give splits that have both training and test rows.")
+        return splits
+
+
+def _in_use(fits: Candidates, labels: ArrayLike, argument: str) -> NDArray[Any]:
+    features, labels = fits.problem.data.features, np.asarray(labels)
+    if labels.shape != features.storage.shape[:1]:
+        raise ValueError(
+            f"{argument} needs one label per row ({features.storage.shape[0]}), "
+            f"but has shape {labels.shape}."
+        )
+    return labels[features.rows]

@@ -1,0 +1,128 @@
+"""LinSelect: choosing among estimators when the variance is unknown."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._solvers.jit import Floats
+from .._solvers.penalty import solve_excess
+from ..candidates import Candidates
+from .base import Rule, Selection
+
+
+def linselect_penalty(dim: ArrayLike, n: int, delta: ArrayLike, K: float = 1.1) -> Any:
+    """Compute the LinSelect penalty of a space.
+
+    It is K·x, where x solves E[(U − x·V/(n − D))₊] = (D + 1)·exp(−Δ) for independent
+    U ~ χ²(D + 1) and V ~ χ²(n − D − 1). As in R's LINselect, Δ is the weight of the papers plus
+    log(D + 1).
+
+    Parameters
+    ----------
+    dim : int or array of int
+        The dimension D, from 0 to n − 2.
+    n : int
+        The number of observations.
+    delta : float or array
+        The weight Δ, 0 or more. It broadcasts with `dim`.
+    K : float
+        The multiplier; the theory needs it to exceed 1.
+
+    Returns
+    -------
+    float or ndarray
+        The penalty; infinity where it overflows.
+
+    Examples
+    --------
+    >>> linselect_penalty([1, 5], 100, [5.99146455, 21.72034388]).round(4)
+    array([14.164 , 77.7325])
+    """
+    dims, deltas = np.broadcast_arrays(np.asarray(dim, np.float64), np.asarray(delta, np.float64))
+    if not ((dims >= 0) & (dims <= n - 2)).all():
+        raise ValueError(f"dim must lie between 0 and n - 2 = {n - 2}.")
+    if not ((deltas >= 0) & (deltas < np.inf)).all():
+        raise ValueError("delta must be finite, and 0 or more.")
+    if not K > 0:
+        raise ValueError(f"K must be positive, not {K}.")
+    roots = np.empty(dims.size)
+    solve_excess(dims.flatten(), float(n), deltas.flatten(), roots)
+    with np.errstate(over="ignore"):
+        return K * roots.reshape(dims.shape)[()]
+
+
+@dataclass(eq=False, repr=False)
+class LinSelect(Rule):
+    """The criterion of Baraud, Giraud and Huet, which needs no variance and no refits.
+
+    A fit f scores the least, over approximation spaces S with projector Π, of
+    ‖y − Πf‖² + a·‖f − Πf‖² + pen(S)·‖y − Πy‖²/(n − dim S).
+
+    Parameters
+    ----------
+    K : float
+        The multiplier of `linselect_penalty`.
+    a : float
+        The weight of the distance from the fit to the space.
+    max_dim : int, optional
+        The largest dimension of a space, the intercept included. For supports of p columns it is
+        min(p + 1, n − 5) by default, and min(3p/4, n − 5) if p ≥ n.
+    margin : float
+        A path is cut short once its latest space alone costs `margin` times the best score.
+        ``numpy.inf`` follows it until no space is admitted.
+
+    Examples
+    --------
+    >>> import pyhdreg as hd
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> hd.Lasso(select=hd.LinSelect(), refit=True).fit(X, y).support_
+    array([1, 2, 3, 4, 6, 8, 9])
+    """
+
+    K: float = 1.1
+    a: float = 0.5
+    max_dim: int | None = None
+    margin: float = 20.0
+
+    name = "linselect"
+    needs: ClassVar[set[str]] = {"spaces"}
+    stops_early = True
+
+    def choose(self, fits: Candidates) -> Selection:
+        self._require_rows(fits, max(fits.problem.design.n_free, 1) + 6)
+        spaces = fits.spaces
+        max_dim = min(spaces.max_dim if self.max_dim is None else self.max_dim, spaces.n - 2)
+        dim, weight = np.broadcast_arrays(spaces.dim, spaces.weight)
+        admitted = dim <= max_dim
+        factor = np.full(dim.shape, np.inf)
+        delta = weight[admitted] + np.log1p(dim[admitted])
+        factor[admitted] = linselect_penalty(dim[admitted], spaces.n, delta, self.K)
+        variance = spaces.rss / np.maximum(spaces.n - dim, 1)
+        with np.errstate(over="ignore"):
+            penalty = factor * variance
+            cost = spaces.rss + penalty
+            table = np.atleast_2d(cost + spaces.inside + self.a * spaces.outside)
+
+        best = np.arange(len(fits)), table.argmin(axis=1)
+
+        def on_best(values: Floats | float) -> Floats:
+            return np.broadcast_to(values, table.shape)[best]
+
+        scores = table[best]
+        if spaces.fit_dim is not None:
+            scores[spaces.fit_dim > max_dim + 1] = np.inf
+        selection = self._lowest(fits, scores)
+        selection.parts = {
+            "residual": on_best(spaces.rss) + on_best(spaces.inside),
+            "approximation": self.a * on_best(spaces.outside),
+            "penalty": on_best(penalty),
+            "space_dim": on_best(dim),
+        }
+        exact = on_best(spaces.rss)[selection.index] <= fits.problem.rss_floor
+        selection.sigma = 0.0 if exact else float(np.sqrt(on_best(variance)[selection.index]))
+        selection.settled = bool(cost.flat[-1] > self.margin * scores[selection.index])
+        selection.settled |= bool(not admitted.flat[-1] and scores[selection.index] < np.inf)
+        return selection

@@ -1,0 +1,57 @@
+"""What the rules that refit on part of the rows have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from .._solvers.jit import Ints
+from ..candidates import Candidates
+from .base import Rule, Selection
+
+#: Training and test positions, among the rows in use.
+Split = tuple[Ints, Ints]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Resampling(Rule, ABC):
+    """Scores each candidate by its mean squared error on rows that a refit has not seen.
+
+    Each refit starts from the raw training rows, so it redoes the centring, the scaling and any
+    grouping or ranking.
+    """
+
+    one_se: bool = False
+    n_jobs: int | None = None
+    random_state: int | None = None
+
+    @abstractmethod
+    def splits(self, fits: Candidates) -> list[Split]:
+        """Return the splits."""
+
+    def choose(self, fits: Candidates) -> Selection:
+        splits = self.splits(fits)
+        sums = np.array(
+            Parallel(self.n_jobs, prefer="threads")(
+                delayed(fits.held_out)(train, test) for train, test in splits
+            )
+        )
+        weights = fits.problem.design.root**2
+        sizes = np.array([weights[test].sum() for _, test in splits])
+        scores = np.maximum(sums.sum(axis=0) / sizes.sum(), fits.problem.rss_floor / fits.n)
+        selection = self._lowest(fits, scores)
+        if len(splits) > 1:
+            # Errors are divided by their mean before they are squared again, against overflow.
+            shares = sums / sizes[:, None] / scores
+            selection.parts["se"] = scores * shares.std(axis=0, ddof=1) / np.sqrt(len(splits))
+        if self.one_se:
+            if len(splits) < 2:
+                raise ValueError("one_se needs at least two splits.")
+            near = np.flatnonzero(scores <= (scores + selection.parts["se"])[selection.index])
+            selection.index = fits.simplest(near)
+            selection.reason = f"{type(self).__name__}, within one standard error of the best"
+        return selection
+
+    def _seed(self, fits: Candidates) -> int | None:
+        return fits.method.random_state if self.random_state is None else self.random_state
