@@ -1,0 +1,218 @@
+"""The exact lasso path on any design: a kernel on a working set, certified by full passes."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._solvers import homotopy as solver
+from .._solvers.jit import Floats, Ints
+from ..design import Problem
+from ..design.storage import blocks
+from ..path import interpolate
+
+#: The most columns that may be active at once: the path's cost grows with the cube of this.
+MAX_ACTIVE = 5000
+
+_FIRST_STAGE = 64
+_MAX_ANCHORS = 20
+_TINY = 1e-300  # stands for alpha = 0 where it multiplies a weight, which may be infinite
+
+
+class Knots(NamedTuple):
+    """The beginning of a path: its levels, and the coefficients (m, columns) at each."""
+
+    alphas: Floats
+    columns: Ints
+    coefs: Floats
+    complete: bool
+
+
+def trace_lasso(
+    problem: Problem,
+    weights: Floats,
+    *,
+    ridge: Floats | None = None,
+    floor: float = 0.0,
+    max_size: int | None = None,
+    first_size: int = _FIRST_STAGE,
+) -> Iterator[Knots]:
+    """Yield ever longer beginnings of the lasso path.
+
+    It minimises ``(RSS + ridge @ b**2) / 2 + alpha * weights @ abs(b)``.
+    The path runs from the empty fit down to ``alpha = floor``, or until it would need more than
+    `max_size` columns. The first beginning has up to `first_size` columns.
+    """
+    path = _Homotopy(problem, weights, ridge, floor)
+    cap = problem.design.p if max_size is None else max_size
+    size = min(first_size, cap)
+    while True:
+        at_floor = path.extend(size)
+        yield Knots(path.alphas, path.columns, path.coefs, at_floor or size == cap)
+        if at_floor or size == cap:
+            return
+        if size >= MAX_ACTIVE:
+            raise ValueError(
+                f"The exact lasso path is limited to {MAX_ACTIVE} active columns, which it reached "
+                f"at alpha={path.alphas[-1]:.4g}. Set max_features, or a larger alpha."
+            )
+        size = min(size + min(size, max(128, size // 4)), cap, MAX_ACTIVE)
+
+
+class _Homotopy:
+    """A certified path, and the working set on which it is extended."""
+
+    def __init__(
+        self, problem: Problem, weights: Floats, ridge: Floats | None, floor: float
+    ) -> None:
+        self.problem, self.design = problem, problem.design
+        self.weights, self.ridge, self.floor = weights, ridge, float(floor)
+        strength = np.abs(problem.xty)
+        # Correlations that are this far below the largest are rounding error.
+        self.noise = max(1e-10 * strength.max(), 1e-14 * np.sqrt(problem.tss))
+        #: How close each column is to entering; it ranks the columns for the working set.
+        self.urgency = np.where(strength > self.noise, strength / weights, 0.0)
+        self.alphas = np.array([self.urgency.max()])
+        self.columns, self.coefs = np.empty(0, np.intp), np.empty((1, 0))
+        self.max_rank = self.design.max_rank if ridge is None else self.design.p
+        self.working, self.gram = np.empty(0, np.intp), np.empty((0, 0))
+
+    def extend(self, size: int) -> bool:
+        """Go on until another column would exceed `size`; tell whether the floor came first."""
+        kept = np.empty(0, np.intp)
+        while self.alphas[-1] > self.floor:
+            active = self.columns[self.coefs[-1] != 0]
+            self._choose_working_set(np.union1d(kept, active), 2 * (size - active.size) + 48)
+            alphas, coefs, status = self._follow(size)
+            used = np.flatnonzero(coefs.any(axis=0))
+            coefs = coefs.take(used, 1)
+            valid, violators = alphas.size, used[:0]
+            if self.working.size < self.design.p and alphas.size > 1:
+                valid, violators = self._certify(alphas, used, coefs)
+            self._append(alphas[1:valid], self.working[used], coefs[1:valid])
+            # After a failure the working set only grows, so the loop ends.
+            kept = np.union1d(self.working, violators) if violators.size else violators
+            if not violators.size and status == solver.AT_SIZE:
+                return False
+        return True
+
+    def _choose_working_set(self, kept: Ints, extra: int) -> None:
+        design, p = self.design, self.design.p
+        if self.working.size == p:
+            return
+        if design.prefers_gram or kept.size + extra >= 0.8 * p:
+            self.working, self.gram = np.arange(p), design.whole_gram
+            if self.ridge is not None:
+                self.gram = self.gram + np.diag(self.ridge)
+            return
+        self.urgency[kept] = np.inf
+        count = kept.size + extra
+        # Columns that tie at the cut come too, so that of two copies the first always enters.
+        cut = np.partition(self.urgency, p - count)[p - count]
+        chosen = np.flatnonzero(self.urgency > max(cut * (1 - 1e-9), 0.0))
+        if chosen.size > 2 * count:
+            chosen = np.sort(chosen[np.argsort(-self.urgency[chosen], kind="stable")[: 2 * count]])
+        self.gram, self.working = self._gram_of(chosen), chosen
+
+    def _gram_of(self, chosen: Ints) -> Floats:
+        """Return the Gram matrix of `chosen`, reusing that of the present working set."""
+        known = np.isin(chosen, self.working, assume_unique=True)
+        new = np.flatnonzero(~known)
+        if 2 * new.size > chosen.size:
+            gram, new = self.design.gram(chosen), np.arange(chosen.size)
+        else:
+            old = np.minimum(np.searchsorted(self.working, chosen), self.working.size - 1)
+            gram = self.gram.take(old, 0).take(old, 1)
+            gram[new] = self.design.gram(chosen[new], chosen)
+            gram[:, new] = gram[new].T
+        if self.ridge is not None:
+            gram[new, new] += self.ridge[chosen[new]]
+        return gram
+
+    def _follow(self, size: int) -> tuple[Floats, Floats, int]:
+        """Run the kernel; return its knots, headed by the one that it started from."""
+        working, active = self.working, np.flatnonzero(self.coefs[-1])
+        room = 3 * (min(size, self.max_rank) - active.size) + 64
+        alphas, coefs = np.empty(room), np.zeros((room, working.size))
+        alphas[0] = self.alphas[-1]
+        coefs[0, np.searchsorted(working, self.columns[active])] = self.coefs[-1, active]
+        count, status = solver.follow(
+            self.gram,
+            self.problem.xty[working],
+            self.weights[working],
+            coefs[0].copy(),
+            alphas[0],
+            self.floor,
+            size,
+            self.max_rank,
+            self.noise,
+            alphas[1:],
+            coefs[1:],
+        )
+        if status == solver.STALLED:
+            raise RuntimeError(f"The lasso path is stuck among ties at alpha={alphas[count]:.6g}.")
+        return alphas[: count + 1], coefs[: count + 1], status
+
+    def _certify(self, alphas: Floats, used: Ints, coefs: Floats) -> tuple[int, Ints]:
+        """Check the columns outside the working set; return how many knots hold, and who objects.
+
+        One pass gives the correlations at a few knots, the anchors. Between two anchors, a
+        correlation differs from its interpolation by no more than the residual does from its own,
+        which clears nearly every column. The rest are checked at each knot.
+        """
+        design, columns = self.design, self.working[used]
+        anchors = _choose_anchors(alphas)
+        excess = design.correlate(self.problem.y - design.multiply(columns, coefs[anchors]))
+        np.abs(excess, out=excess)
+        before, last = excess[-2:] / np.maximum(alphas[anchors[-2:], None], 1e-8 * alphas[0])
+        self.urgency = (last + np.maximum(last - before, 0.0)) / self.weights
+
+        for row, alpha in zip(excess, alphas[anchors], strict=True):
+            row -= max(alpha, _TINY) * self.weights  # what the correlation exceeds its bound by
+        excess[:, self.working] = -np.inf
+        failed = np.flatnonzero(excess[1:].max(axis=1) > self.noise)
+        stop = failed[0] + 2 if failed.size else anchors.size
+        anchors, end = anchors[:stop], anchors[stop - 1] + 1
+
+        detour = coefs[:end] - interpolate(alphas[anchors], coefs[anchors], alphas[:end])
+        gram = self.gram.take(used, 0).take(used, 1)
+        lengths = np.sqrt(np.abs(np.einsum("ij,ij->i", detour @ gram, detour)))
+        between = np.maximum.reduceat(lengths, anchors[:-1])
+        slack = np.maximum(np.append(between, 0.0), np.append(0.0, between))
+        suspects = np.flatnonzero((excess[:stop] > self.noise - slack[:, None]).any(axis=0))
+
+        first = np.full(suspects.size, end)
+        for part in blocks(suspects.size, max(used.size, end)):
+            some = suspects[part]
+            corr = self.problem.xty[some] - coefs[1:end] @ design.gram(columns, some)
+            broken = (
+                np.abs(corr)
+                > np.maximum(alphas[1:end, None], _TINY) * self.weights[some] + self.noise
+            )
+            first[part] = np.where(broken.any(axis=0), broken.argmax(axis=0) + 1, end)
+        valid = first.min(initial=end)
+        if valid == end and failed.size:  # the two ways of computing differ by rounding
+            return end - 1, np.array([excess[stop - 1].argmax()])
+        order = np.lexsort((-excess[stop - 1, suspects], first))[: max(self.working.size // 2, 32)]
+        return valid, suspects[order[first[order] < end]]
+
+    def _append(self, alphas: Floats, columns: Ints, coefs: Floats) -> None:
+        used = coefs.any(axis=0)
+        columns, m = columns[used], self.alphas.size
+        merged = np.union1d(self.columns, columns)
+        grown = np.zeros((m + alphas.size, merged.size))
+        grown[:m, np.searchsorted(merged, self.columns)] = self.coefs
+        grown[m:, np.searchsorted(merged, columns)] = coefs[:, used]
+        self.alphas, self.columns, self.coefs = np.append(self.alphas, alphas), merged, grown
+
+
+def _choose_anchors(alphas: Floats) -> Ints:
+    """Choose knots, both ends included, between which the path bends by about equal amounts.
+
+    Each knot turns the residual in a new direction, so over k steps of relative length d it
+    strays about (k·d^(2/3))^(3/2) from its chord.
+    """
+    bend = np.append(0.0, np.cumsum((1 - alphas[1:] / alphas[:-1]) ** (2 / 3)))
+    count = min(int(bend[-1] / 0.6) + 2, _MAX_ANCHORS)
+    inner = np.searchsorted(bend, np.arange(count - 1) * (bend[-1] / (count - 1)))
+    return np.union1d(inner, [alphas.size - 1])

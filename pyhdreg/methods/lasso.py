@@ -1,0 +1,87 @@
+"""The lasso."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..candidates import Levels, LinearFits, SupportFits
+from ..design import Problem
+from ..path import LinearPath, interpolate
+from ..rules import Rule
+from .homotopy import Knots, trace_lasso
+from .linear import WeightedPenalty
+
+
+@dataclass(eq=False, repr=False)
+class Lasso(WeightedPenalty):
+    """The lasso, from its exact path, tuned without the noise level.
+
+    It minimises ‖y − b − Xβ‖²/(2n) + α·Σ wⱼ|βⱼ| on standardised columns. The candidates are the
+    knots of the path, where a column enters or leaves.
+
+    Parameters
+    ----------
+    alpha : float or array, optional
+        A number fixes the level; an array is the grid that the rule chooses from.
+    select : str or Rule
+        The rule that chooses the level.
+    refit : bool
+        Replace each candidate by least squares on its support (the Gauss-lasso).
+    penalty_weights, max_features, unpenalized, fit_intercept, standardize, random_state
+        The options that the sparse methods share.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The chosen level.
+    coef_, intercept_, support_, sigma_, path_, selection_
+        The results that the linear methods share.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> fit = Lasso().fit(X, y)
+    >>> fit.support_, round(fit.sigma_, 1)
+    (array([1, 2, 3, 4, 6, 7, 8, 9]), 54.1)
+    """
+
+    alpha: ArrayLike | None = None
+    _: KW_ONLY
+    select: str | Rule = "auto"
+    refit: bool = False
+
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SupportFits]:
+        design = problem.design
+        floor = 0.0 if levels is None else levels["alpha"][-1]
+        weights, cap = self._l1_weights(design), self._size_cap(design)
+        for knots in trace_lasso(problem, weights, floor=floor, max_size=cap):
+            if levels is None or knots.complete:
+                alphas, columns, coefs, complete = knots if levels is None else at(knots, levels)
+                fits = SupportFits(
+                    method=self,
+                    problem=problem,
+                    levels={"alpha": alphas},
+                    complete=complete,
+                    columns=columns,
+                    coefs=coefs,
+                )
+                yield fits.refitted() if self.refit else fits
+
+    def _record(self, fits: LinearFits) -> LinearPath:
+        return LinearPath(fits, piecewise_linear=self.alpha is None and not self.refit)
+
+
+def at(knots: Knots, levels: Levels) -> Knots:
+    """Evaluate a path at those of the levels that it reaches."""
+    alphas = levels["alpha"][levels["alpha"] >= knots.alphas[-1]]
+    if not alphas.size:
+        raise ValueError(
+            f"alpha={levels['alpha'][0]:.6g} selects more columns than max_features allows; "
+            f"the least alpha that does not is {knots.alphas[-1]:.6g}."
+        )
+    coefs = interpolate(knots.alphas, knots.coefs, alphas)
+    used = np.flatnonzero(coefs.any(axis=0))
+    return Knots(alphas, knots.columns[used], coefs.take(used, 1), knots.complete)

@@ -1,0 +1,46 @@
+"""The estimators that the shared suites run on. Each new estimator adds a line."""
+
+from dataclasses import dataclass, field
+
+import pytest
+from sklearn.base import clone
+
+import pyhdreg as hd
+
+
+@dataclass
+class Entry:
+    """An estimator, and the kinds of test that concern it.
+
+    linear: has `coef_` and the options of LinearMethod.
+    sparse: selects columns, and so recovers a sparse truth.
+    cautious: by default, returns the empty model on pure noise.
+    signal: takes a single column of positions.
+    """
+
+    estimator: object
+    tags: str = ""
+    #: Checks of scikit-learn that cannot hold, with the reason for each.
+    exceptions: dict = field(default_factory=dict)
+
+
+ENTRIES = [
+    Entry(hd.Lasso(), "linear sparse cautious"),
+    Entry(hd.Lasso(refit=True), "linear sparse cautious"),
+]
+
+
+def entries(*tags, without=()):
+    """Return the entries that have all of `tags`, and none of `without`."""
+    return [
+        entry
+        for entry in ENTRIES
+        if set(tags) <= set(entry.tags.split()) and not set(without) & set(entry.tags.split())
+    ]
+
+
+def each(*tags, without=("signal",)):
+    """Run a test on `make`, which builds each matching estimator with the given options."""
+    found = [entry.estimator for entry in entries(*tags, without=without)]
+    makers = [lambda base=base, **options: clone(base).set_params(**options) for base in found]
+    return pytest.mark.parametrize("make", makers, ids=[repr(base) for base in found])
