@@ -151,6 +151,11 @@ class _Homotopy:
         )
         if status == solver.STALLED:
             raise RuntimeError(f"The lasso path is stuck among ties at alpha={alphas[count]:.6g}.")
+        # Rounding can put the event at which the last run stopped a hair below its own knot.
+        hair = min(1e-13 * self.alphas[0], 1e-6 * alphas[0])
+        if count and alphas[1] > max(alphas[0] - hair, self.floor):
+            alphas[1], coefs[1] = alphas[0], coefs[0]
+            return alphas[1 : count + 1], coefs[1 : count + 1], status
         return alphas[: count + 1], coefs[: count + 1], status
 
     def _certify(self, alphas: Floats, used: Ints, coefs: Floats) -> tuple[int, Ints]:
