@@ -1,4 +1,7 @@
-"""The R package LINselect: its penalty, its tuned lasso, and its choice among supports."""
+"""The R package LINselect: its penalty, its tuned lasso, and its choice among supports.
+
+Its warnings are silenced: it gives one for every penalty above 1e8, which it sets to infinity.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,8 +53,9 @@ def tune_lasso(
     """Run ``tuneLasso`` for the lasso, or with `refit` the Gauss-lasso; `max_dim` is ``dmax``."""
     n, p = X.shape
     fit = call(
-        """fit <- LINselect::tuneLasso(y, X, method = method, dmax = dmax, Vfold = FALSE,
-                                       verbose = FALSE)
+        """fit <- suppressWarnings(
+            LINselect::tuneLasso(y, X, method = method, dmax = dmax, Vfold = FALSE, verbose = FALSE)
+        )
         fit[[method]]$Ls""",
         X=X,
         y=y,
@@ -80,9 +84,10 @@ def var_select(
     own arguments; write ``pls_ncomp`` for ``pls.ncomp``.
     """
     arguments = {"Y": y, "X": X, "method": list(methods), "dmax": max_dim}
+    arguments |= {"verbose": False, "long.output": True}
     arguments |= {name.replace("_", "."): value for name, value in options.items()}
     families = call(
-        "do.call(LINselect::VARselect, c(arguments, verbose = FALSE, long.output = TRUE))$chatty",
+        "suppressWarnings(do.call(LINselect::VARselect, arguments))$chatty",
         arguments=arguments,
     )
     return {

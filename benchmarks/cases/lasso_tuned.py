@@ -13,7 +13,7 @@ from benchmarks import HELD_OUT_ERROR, Adelie, Case, R, fresh, real, simulated
 
 LINSELECT = 'Lasso(select="linselect").fit'
 TUNE_LASSO = R(
-    "LINselect::tuneLasso(y, X, method = 'lasso', Vfold = FALSE, verbose = FALSE)",
+    "suppressWarnings(LINselect::tuneLasso(y, X, method='lasso', Vfold=FALSE, verbose=FALSE))",
     read="with(fit$lasso$Ls, cbind(1, X_test[, support, drop = FALSE]) %*% coeff)",
     serial=True,
 )
