@@ -1,4 +1,13 @@
-"""Exchange data and fits with R. This module needs R and rpy2 (the extra ``r``)."""
+"""Exchange data and fits with R. This module needs R and rpy2 (the extra ``r``).
+
+Examples
+--------
+>>> import pyhdreg as hd
+>>> X, y = from_r(ro.r("mtcars[-1]")), from_r(ro.r("mtcars$mpg"))
+>>> fit = hd.Lasso(select="linselect", refit=True).fit(X, y)
+>>> list(ro.r("function(fit) names(which(coef(fit) != 0))")(to_r(fit)))
+['(Intercept)', 'cyl', 'wt']
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +17,8 @@ import pandas as pd
 import rpy2.rinterface as ri
 import rpy2.robjects as ro
 from scipy import sparse
+
+from .methods.base import Method
 
 __all__ = ["from_r", "to_r"]
 
@@ -22,6 +33,11 @@ def to_r(value: Any) -> Any:
     categoricals factors, DataFrames data frames, mappings named lists, and None ``NULL``. Names
     are passed as data and never parsed, so they stay as typed. R objects are returned as they are.
 
+    A fitted estimator becomes a plain list, which ``saveRDS`` can store. It holds ``method``,
+    ``summary`` (text), ``selection`` (a data frame), ``sigma`` and the chosen levels, such as
+    ``alpha``. A linear fit adds ``coefficients`` (named, the intercept first, so that ``coef``
+    works; a matrix for several responses) and ``support`` (counted from 1).
+
     Examples
     --------
     >>> to_r(np.arange(6.0).reshape(2, 3)).rx(2, 1)[0]
@@ -31,6 +47,8 @@ def to_r(value: Any) -> Any:
         return ro.NULL
     if isinstance(value, ri.Sexp):
         return value
+    if isinstance(value, Method):
+        return to_r(_describe_fit(value))
     if isinstance(value, pd.DataFrame):
         return _frame_to_r(value)
     if isinstance(value, Mapping):
@@ -87,6 +105,29 @@ def from_r(value: Any, *, names: bool = True) -> Any:
     array = np.reshape(vector, shape, order="F")
     columns = _column_names(value) if names and array.ndim == 2 else None
     return array if columns is None else pd.DataFrame(array, columns=columns)
+
+
+def _describe_fit(fit: Any) -> dict[str, Any]:
+    parts = {
+        "method": type(fit).__name__,
+        "summary": str(fit.summary()),
+        "selection": fit.selection_,
+        "sigma": fit.sigma_,
+        **{name: values[fit.selected_index_] for name, values in fit.path_.levels.items()},
+    }
+    if hasattr(fit, "support_"):
+        parts |= {"coefficients": _coefficients_to_r(fit), "support": fit.support_ + 1}
+    if hasattr(fit, "selected_groups_"):
+        parts["selected_groups"] = list(fit.selected_groups_)
+    return parts
+
+
+def _coefficients_to_r(fit: Any) -> Any:
+    names = _strings_to_r(["(Intercept)", *fit.path_.schema.names(range(fit.coef_.shape[-1]))])
+    values = to_r(np.concatenate([[fit.intercept_], fit.coef_.T]))
+    if fit.coef_.ndim == 1:
+        return _with(values, names=names)
+    return _with(values, dimnames=to_r([names, None]))
 
 
 def _with(value: Any, r_class: list[str] | None = None, **attributes: Any) -> Any:

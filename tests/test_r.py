@@ -1,16 +1,21 @@
 """Data goes to R and back unchanged, as R itself sees it."""
 
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 
+import pyhdreg as hd
 from pyhdreg.r import from_r, to_r
-from r_reference.session import evaluate
+from r_reference import fixtures
+from r_reference.session import call, evaluate
 
 AWKWARD_NAMES = ["<b>", "$x_1$", "a`+b", "größe", "two words"]
 
@@ -102,3 +107,41 @@ def test_the_result_does_not_share_memory_with_r():
     vector = evaluate("c(1, 2)")
     from_r(vector)[0] = 9
     assert vector[0] == 1
+
+
+@pytest.fixture
+def named_data():
+    data = fixtures.simulation(0, 60, 5, n_signals=3, snr=10)
+    return pd.DataFrame(data.X, columns=AWKWARD_NAMES), data.y
+
+
+@pytest.mark.parametrize("code", ["X", "as.matrix(X)"])
+def test_r_input_gives_the_same_fit_with_its_names(named_data, code):
+    X, y = named_data
+    fit = hd.Lasso().fit(from_r(evaluate(code, X=X)), from_r(to_r(y)))
+    assert_allclose(fit.coef_, hd.Lasso().fit(X, y).coef_)
+    assert list(fit.feature_names_in_) == AWKWARD_NAMES
+
+
+def test_a_stored_fit_is_read_by_an_r_that_has_no_python(named_data, tmp_path):
+    X, y = named_data
+    fit, file = hd.Lasso().fit(X, y), str(tmp_path / "fit.rds")
+    evaluate("saveRDS(list(fit = fit, X = X), file)", fit=fit, X=X, file=file)
+    script = """file <- commandArgs(TRUE)
+    saveRDS(with(readRDS(file), c(fit, list(
+        names = names(coef(fit)),
+        fitted = drop(cbind(1, as.matrix(X)) %*% coef(fit)),
+        chosen = subset(fit$selection, selected)$alpha
+    ))), file)"""
+    subprocess.run(["Rscript", "-", file], input=script, text=True, check=True)
+    back = call("readRDS(file)", file=file)
+    assert list(back["names"]) == ["(Intercept)", *AWKWARD_NAMES]
+    assert_allclose(back["fitted"], fit.predict(X))
+    assert_array_equal(back["support"], fit.support_ + 1)
+    assert (back["alpha"], back["chosen"], back["sigma"]) == (fit.alpha_, fit.alpha_, fit.sigma_)
+    assert (back["method"], back["summary"]) == ("Lasso", str(fit.summary()))
+
+
+def test_an_unfitted_estimator_is_refused():
+    with pytest.raises(NotFittedError):
+        to_r(hd.Lasso())

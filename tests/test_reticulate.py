@@ -1,0 +1,27 @@
+"""pyhdreg can be called from R."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+AWKWARD_NAMES = """
+names(X)[c(3, 4, 9)] <- c("<b>", "$x_1$", "a`+b")
+stopifnot(identical(as.vector(hd$Lasso()$fit(X, diabetes$y)$feature_names_in_), names(X)))
+"""
+
+
+def test_the_vignette_and_the_manuals_example_run_in_r(tmp_path):
+    vignette = (ROOT / "vignettes" / "from_r.R").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "coming-from-r.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```r\n(.*?)```", page, re.DOTALL)
+    script = tmp_path / "script.R"
+    script.write_text(vignette + AWKWARD_NAMES + example, encoding="utf-8")
+    settings = os.environ | {"RETICULATE_PYTHON": sys.executable}
+    run = subprocess.run(["Rscript", script], env=settings, capture_output=True, encoding="utf-8")
+    assert run.returncode == 0, run.stderr
+    assert "442 rows, 10 columns" in run.stdout
+    assert "32 rows, 10 columns" in run.stdout
