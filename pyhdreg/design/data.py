@@ -24,6 +24,8 @@ class Features:
     rows: Ints
     #: Positive, with mean 1; None if they are all equal.
     weights: Floats | None = None
+    #: If these rows are a fold or a subsample, all the rows of the fit.
+    whole: "Features | None" = None
     #: What has been computed from these rows, shared by every method and response.
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -63,6 +65,7 @@ class Data:
         features = self.features
         weights = counts * (1.0 if features.weights is None else features.weights[positions])
         taken = replace(features, rows=features.rows[positions], weights=_normalise(weights))
+        taken.whole = features.whole or features
         return Data(taken, self.y[positions])
 
 
