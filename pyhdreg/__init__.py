@@ -1,12 +1,27 @@
 """High-dimensional regression with unknown variance: ``fit(X, y)``, and nothing to tune."""
 
 # Each name is imported as itself, which marks it as public.
+from . import datasets as datasets
+from .grouping import Grouping as Grouping
+from .grouping import brg as brg
+from .grouping import coherence as coherence
+from .grouping import gather as gather
 from .methods.lasso import Lasso as Lasso
 from .path import Path as Path
+from .rules import AIC as AIC
+from .rules import BIC as BIC
+from .rules import EBIC as EBIC
+from .rules import GCV as GCV
+from .rules import AICc as AICc
 from .rules import Auto as Auto
 from .rules import CrossValidation as CrossValidation
+from .rules import HoldOut as HoldOut
+from .rules import LeaveOneOut as LeaveOneOut
+from .rules import LeaveQOut as LeaveQOut
 from .rules import LinSelect as LinSelect
+from .rules import MallowsCp as MallowsCp
 from .rules import Rule as Rule
+from .rules import SlopeHeuristic as SlopeHeuristic
 from .rules import linselect_penalty as linselect_penalty
 
 __version__ = "0.1.0"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._solvers.jit import Floats, Ints
+from .._solvers.jit import Bools, Floats, Ints
 from ..design import Schema
 from ..design.schema import read_weights
 
@@ -45,6 +45,11 @@ class Groups:
         return np.repeat(np.arange(len(self)), self.sizes)
 
     @cached_property
+    def places(self) -> Ints:
+        """The place of each entry of `members` in its group, from 0."""
+        return np.arange(self.members.size) - self.starts[self.owner]
+
+    @cached_property
     def overlap(self) -> bool:
         """Whether some column is in several groups."""
         return bool(np.bincount(self.members).max() > 1)
@@ -53,6 +58,12 @@ class Groups:
         """Return the positions in `members` of some groups' columns, group after group."""
         sizes = self.sizes[groups]
         return np.arange(sizes.sum()) + np.repeat(self.starts[groups + 1] - sizes.cumsum(), sizes)
+
+    def restricted(self, wanted: Bools) -> "Groups":
+        """Keep only the `wanted` columns (p,) in each group, which may leave some empty."""
+        kept = wanted[self.members]
+        starts = np.append(0, kept.cumsum())[self.starts]
+        return Groups(self.labels, self.members[kept], starts, self.from_response)
 
     def weights(self, values: Any, argument: str) -> Floats:
         """Read one weight per group, in the order of `labels`, or a mapping that defaults to 1."""

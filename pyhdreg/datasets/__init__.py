@@ -1,0 +1,3 @@
+"""The simulation designs of the papers."""
+
+from .grouping_study import make_grouping_study as make_grouping_study
