@@ -99,6 +99,15 @@ class Candidates(ABC):
         design = self.problem.design
         return design.live.size + design.n_free >= design.n - 1
 
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether y chose each candidate's model, so that `loo_error` is only approximate."""
+        return False
+
+    def is_exact(self, index: int) -> bool:
+        """Tell whether a candidate leaves no residual."""
+        return bool(self.rss[index] <= self.problem.rss_floor)
+
     @cached_property
     def rss(self) -> Floats:
         """Residual sums of squares, never below the problem's `rss_floor`."""
@@ -113,10 +122,7 @@ class Candidates(ABC):
 
         Rows that the unpenalised columns fit exactly say nothing about any candidate, and get 0.
         """
-        left, residuals = 1.0 - self.leverages(which), self.residuals(which)
-        out = np.divide(residuals, left, out=np.full(residuals.shape, np.inf), where=left > 1e-10)
-        out[..., self.problem.design.free_leverage > 1 - 1e-10] = 0.0
-        return out
+        return self._left_out(self.residuals(which), self.leverages(which))
 
     @cached_property
     def loo_error(self) -> Floats:
@@ -155,12 +161,19 @@ class Candidates(ABC):
 
     def sigma(self, index: int) -> float:
         """Estimate the noise's standard deviation from one candidate's residuals."""
-        exact = self.rss[index] <= self.problem.rss_floor
-        return 0.0 if exact else float(np.sqrt(self.rss[index] / max(self.n - self.df[index], 1)))
+        if self.is_exact(index):
+            return 0.0
+        return float(np.sqrt(self.rss[index] / max(self.n - self.df[index], 1)))
 
     def describe(self) -> dict[str, NDArray[Any]]:
         """Return the columns of `selection_` that describe the candidates."""
         return {**self.levels, "rss": self.rss}
+
+    def _left_out(self, residuals: Floats, leverages: Floats, rows: slice = slice(None)) -> Floats:
+        left = 1.0 - leverages
+        out = np.divide(residuals, left, out=np.full(residuals.shape, np.inf), where=left > 1e-10)
+        out[..., self.problem.design.free_leverage[rows] > 1 - 1e-10] = 0.0
+        return out
 
     def _squared_norms(self, vectors: Any, which: Ints) -> Floats:
         out = np.empty(which.size)

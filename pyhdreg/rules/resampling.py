@@ -9,6 +9,7 @@ from joblib import Parallel, delayed
 from .._solvers.jit import Ints
 from ..candidates import Candidates
 from .base import Rule, Selection
+from .capped import share_of_rows
 
 #: Training and test positions, among the rows in use.
 Split = tuple[Ints, Ints]
@@ -41,6 +42,9 @@ class Resampling(Rule, ABC):
         sizes = np.array([weights[test].sum() for _, test in splits])
         scores = np.maximum(sums.sum(axis=0) / sizes.sum(), fits.problem.rss_floor / fits.n)
         selection = self._lowest(fits, scores)
+        if _nearly_interpolates(fits, selection):
+            admitted = fits.df <= max(share_of_rows(fits, 0.9), fits.df.min())
+            selection.index = int(np.where(admitted, scores, np.inf).argmin())
         if len(splits) > 1:
             # Errors are divided by their mean before they are squared again, against overflow.
             shares = sums / sizes[:, None] / scores
@@ -55,3 +59,14 @@ class Resampling(Rule, ABC):
 
     def _seed(self, fits: Candidates) -> int | None:
         return fits.method.random_state if self.random_state is None else self.random_state
+
+
+def _nearly_interpolates(fits: Candidates, selection: Selection) -> bool:
+    """Tell whether the winner's residuals are a small share of its errors on unseen rows.
+
+    Training sets are smaller than the data, so their paths saturate sooner, and their errors say
+    nothing about the last candidates. This test spares the other fits the cost of their df.
+    """
+    in_sample = fits.rss[selection.index] / fits.n
+    suspect = in_sample < 0.1 * selection.scores[selection.index]
+    return bool(suspect and fits.is_adaptive and fits.can_interpolate)

@@ -1,0 +1,116 @@
+"""Generalised cross-validation and the information criteria."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import ClassVar
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._solvers.jit import Floats
+from ..candidates import Candidates
+from .capped import CappedRule
+
+
+@dataclass(eq=False, repr=False)
+class GCV(CappedRule):
+    """Generalised cross-validation: minimise RSS/(1 − df/n)².
+
+    Parameters
+    ----------
+    max_df : float, optional
+        The most degrees of freedom, the intercept included. By default n/2 if the method could
+        interpolate, and otherwise no limit.
+
+    Examples
+    --------
+    >>> import pyhdreg as hd
+    >>> from sklearn.datasets import load_diabetes
+    >>> hd.Lasso(select=hd.GCV()).fit(*load_diabetes(return_X_y=True)).support_
+    array([1, 2, 3, 4, 6, 8, 9])
+    """
+
+    name = "gcv"
+
+    def score(self, fits: Candidates) -> Floats:
+        return _divide(fits.rss, np.maximum(1 - fits.df / fits.n, 0.0) ** 2)
+
+
+@dataclass(eq=False, repr=False)
+class AIC(CappedRule):
+    """Akaike's criterion: minimise n·log(RSS/n) + 2·df.
+
+    Parameters
+    ----------
+    max_df : float, optional
+        As for `GCV`. With p ≥ n, AIC usually reaches this cap, and warns.
+    """
+
+    name = "aic"
+
+    def score(self, fits: Candidates) -> Floats:
+        return _deviance(fits) + 2 * fits.df
+
+
+@dataclass(eq=False, repr=False)
+class AICc(CappedRule):
+    """AIC corrected for small samples: minimise n·log(RSS/n) + 2n·(df + 1)/(n − df − 2).
+
+    Parameters
+    ----------
+    max_df : float, optional
+        As for `GCV`.
+    """
+
+    name = "aicc"
+    _spare_rows = 3
+
+    def score(self, fits: Candidates) -> Floats:
+        return _deviance(fits) + _divide(2 * fits.n * (fits.df + 1), fits.n - fits.df - 2)
+
+
+@dataclass(eq=False, repr=False)
+class BIC(CappedRule):
+    """Schwarz's criterion: minimise n·log(RSS/n) + df·log n.
+
+    Parameters
+    ----------
+    max_df : float, optional
+        As for `GCV`.
+    """
+
+    name = "bic"
+
+    def score(self, fits: Candidates) -> Floats:
+        return _deviance(fits) + fits.df * np.log(fits.n)
+
+
+@dataclass(eq=False, repr=False)
+class EBIC(BIC):
+    """The extended BIC of Chen and Chen: BIC + 2γ·log(number of models of the same size).
+
+    Parameters
+    ----------
+    gamma : float
+        0 gives BIC; 1 gives every size the same prior probability.
+    max_df : float, optional
+        As for `GCV`.
+    """
+
+    gamma: float = 1.0
+
+    name = "ebic"
+    needs: ClassVar[set[str]] = {"df", "log_count"}
+
+    def score(self, fits: Candidates) -> Floats:
+        gamma = check_scalar(self.gamma, "gamma", Real, min_val=0)
+        return super().score(fits) + 2 * gamma * fits.log_count
+
+
+def _deviance(fits: Candidates) -> Floats:
+    """Return −2 log-likelihood at the best variance, less a constant."""
+    return fits.n * np.log(fits.rss / fits.n)
+
+
+def _divide(top: Floats, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.full(top.shape, np.inf), where=bottom > 0)
