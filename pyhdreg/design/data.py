@@ -5,12 +5,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from .._solvers.jit import Floats, Ints
 from .dense import Dense
 from .schema import Schema, read_weights
-from .storage import Storage
+from .sparse import Sparse
+from .storage import Storage, check_dense_size
 from .table import read_table
 
 
@@ -32,6 +34,7 @@ class Features:
     def matrix(self, columns: Ints | None = None) -> Floats:
         """Return a dense copy (n, columns) in the caller's units."""
         columns = np.arange(self.storage.shape[1]) if columns is None else columns
+        check_dense_size(self.rows.size, columns.size)
         return self.storage.fetch(self.rows, columns, np.zeros(columns.size)).T
 
     def check_finite(self) -> None:
@@ -74,9 +77,7 @@ def read_features(X: Any, fitted: Schema | None = None) -> Features:
     schema = None
     if isinstance(X, pd.DataFrame):
         X, schema = read_table(X, fitted)
-    if not _is_plain(X):
-        X = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
-    storage = Dense(X)
+    storage = _store(X)
     return Features(storage, schema or Schema(storage.shape[1]), np.arange(storage.shape[0]))
 
 
@@ -98,6 +99,17 @@ def read_data(X: Any, y: Any, sample_weight: Any = None) -> Data:
     if not rows.size:
         raise ValueError("Every sample weight is zero: sample_weight leaves no row to fit.")
     return Data(replace(features, rows=rows, weights=_normalise(weights[rows])), response[rows])
+
+
+def _store(X: Any) -> Storage:
+    if _is_plain(X):
+        return Dense(X)
+    if hasattr(X, "to_delayed") and hasattr(X, "chunks"):
+        from .distributed import Distributed  # Dask is optional
+
+        return Distributed(X)
+    X = check_array(X, "csc", dtype=np.float64, ensure_all_finite=False, input_name="X")
+    return Sparse(X) if issparse(X) else Dense(X)
 
 
 def _is_plain(X: Any) -> bool:

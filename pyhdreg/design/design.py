@@ -1,5 +1,6 @@
 """The design that solvers see, standardised implicitly."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -7,13 +8,10 @@ import numpy as np
 from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
 from .data import Features
-from .storage import blocks
+from .storage import blocks, check_dense_size
 
 #: A spread below this share of a variable's size is rounding noise.
 ROUNDING = 8 * np.finfo(np.float64).eps
-
-#: The most values of X that a method may copy into memory (2 GB).
-MAX_DENSE = 250_000_000
 
 
 class Design:
@@ -91,6 +89,33 @@ class Design:
         """The inner products of all columns, (p, p). Do not write to it."""
         return self._gram(np.arange(self.p), None)
 
+    @cached_property
+    def row_gram(self) -> Floats:
+        """The inner products of the rows (n, n), with each column divided by its `unit`.
+
+        It is summed over dense blocks of columns, in one pass. A storage that has a cheaper
+        product, such as a sparse one, should take over here. Do not write to it.
+        """
+        out = np.zeros((self.n, self.n))
+        for part in blocks(self.live.size, self.n, least=256):
+            columns = self.live[part]
+            block = self._finish(self._raw_columns(columns))
+            block *= (self.scale[columns] / self.unit[columns])[:, None]
+            out += block.T @ block
+        return out
+
+    def row_blocks(self, columns: Ints, coefs: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Yield ``multiply(columns, coefs)`` a block of rows at a time, each with its slice."""
+        features, coefs = self.features, coefs * self.scale[columns]
+        free = coefs @ self._loadings[:, columns].T
+        for part in blocks(self.n, max(coefs.shape), least=256):
+            rows = features.rows[part]
+            block = features.storage.multiply(rows, columns, self.centre[columns], coefs)
+            block *= self.root[part]
+            if len(self._basis):
+                block -= free @ self._basis[:, part]
+            yield part, block
+
     def gram(self, left: Ints, right: Ints | None = None) -> Floats:
         """Return the inner products of two sets of columns, or of `left` with itself."""
         if "whole_gram" not in vars(self):
@@ -107,11 +132,7 @@ class Design:
 
     def columns(self, columns: Ints) -> Floats:
         """Return some columns, as the rows of a new C-ordered array."""
-        if columns.size * self.n > MAX_DENSE:
-            raise ValueError(
-                f"This method needs {columns.size} dense columns of {self.n} rows, more than "
-                f"the limit of {MAX_DENSE:,} values. Lasso and GroupLasso have no such limit."
-            )
+        check_dense_size(self.n, columns.size)
         block = self._finish(self._raw_columns(columns))
         return np.multiply(block, self.scale[columns, None], order="C")
 

@@ -10,6 +10,18 @@ from .._solvers.jit import Floats, Ints
 #: The most values that a temporary block of X holds.
 BLOCK = 2**21
 
+#: The most values of X that a method may copy into memory (2 GB).
+MAX_DENSE = 250_000_000
+
+
+def check_dense_size(rows: int, columns: int) -> None:
+    """Refuse to make a dense copy that is too large, before it is allocated."""
+    if rows * columns > MAX_DENSE:
+        raise ValueError(
+            f"This method needs a dense matrix of {rows} rows and {columns} columns, more than the "
+            f"limit of {MAX_DENSE:,} values. Lasso, GroupLasso and LeaderPursuit need none."
+        )
+
 
 def blocks(length: int, other: int, least: int = 1) -> Iterator[slice]:
     """Cut an axis into slices that hold about `BLOCK` values, given the other axis's length."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._solvers.jit import Floats
@@ -18,6 +19,7 @@ from ..design import Data, Design, Features, Problem, read_data, read_features
 from ..path import Path
 from ..rules.base import Rule, Selection, read_rule, whole
 from ..summary import Summary
+from .each_response import fit_each, gather_attributes, summarise_each
 
 
 class Method(RegressorMixin, BaseEstimator, ABC):
@@ -38,17 +40,29 @@ class Method(RegressorMixin, BaseEstimator, ABC):
     select: str | Rule
     random_state: int | None
 
+    #: Whether the method fits several responses together, rather than one at a time.
+    _joint = False
+
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit, and choose the tuning parameters that were not given.
 
         Parameters
         ----------
         X : array, sparse matrix or DataFrame (n, p)
-        y : array (n,)
+        y : array (n,) or (n, responses)
+            Several responses get a fit each, in `estimators_`, unless the method is joint.
         sample_weight : array (n,), optional
             Relative precisions of the rows. A weight of 0 drops the row.
         """
-        return self._fit(read_data(X, y, sample_weight))
+        data = read_data(X, y, sample_weight)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        if data.y.ndim == 1 or self._joint:
+            return self._fit(data)
+        self.estimators_ = fit_each(self, data)
+        self.__dict__.update(gather_attributes(self.estimators_))
+        self._remember(data)
+        return self
 
     def path(
         self,
@@ -58,11 +72,8 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         sample_weight: ArrayLike | None = None,
     ) -> Path:
         """Return all the candidates, without choosing; at the levels `alphas` if they are given."""
-        method = self._unfitted()
-        if alphas is not None:
-            method.set_params(alpha=alphas)
-        problem = method._problem(read_data(X, y, sample_weight))
-        return method._record(whole(method._propose(problem, method._levels())))
+        fits = self._whole_path(X, y, alphas, sample_weight)
+        return fits.method._record(fits)
 
     def predict(self, X: Any) -> Floats:
         """Predict the response. The columns of a DataFrame are matched by name."""
@@ -74,12 +85,16 @@ class Method(RegressorMixin, BaseEstimator, ABC):
                 f"expecting {self.n_features_in_} features as input."
             )
         features.check_finite()
+        if hasattr(self, "estimators_"):
+            return np.column_stack([fit._predict(features) for fit in self.estimators_])
         return self._predict(features)
 
     @property
     def selection_(self) -> pd.DataFrame:
         """One row per candidate, with its score and whether it was chosen."""
         check_is_fitted(self, "n_features_in_")
+        if hasattr(self, "estimators_"):
+            return pd.concat(dict(enumerate(fit.selection_ for fit in self.estimators_)))
         table = pd.DataFrame(self._table)
         table["selected"] = table.index == self.selected_index_
         return table
@@ -87,6 +102,15 @@ class Method(RegressorMixin, BaseEstimator, ABC):
     def summary(self) -> Summary:
         """Describe the fit, for a terminal or a notebook."""
         check_is_fitted(self, "n_features_in_")
+        return summarise_each(self.estimators_) if hasattr(self, "estimators_") else self._summary()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.multi_output = True
+        return tags
+
+    def _summary(self) -> Summary:
+        """Describe the fit of one response, or a joint fit."""
         facts = {
             "data": f"{self._n_rows} rows, {self.n_features_in_} columns",
             "chosen by": self._reason,
@@ -116,6 +140,9 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         """Return the design for this method's options."""
         return Design.of(features)
 
+    def _prepare(self, features: Features, n_responses: int) -> None:
+        """Compute beforehand whatever pays only if many responses share it."""
+
     def _levels(self) -> Levels | None:
         """Return the levels that the caller fixed, the simplest first."""
         alpha = getattr(self, "alpha", None)
@@ -130,11 +157,18 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         return Path(fits)
 
     def _problem(self, data: Data) -> Problem:
-        if data.y.ndim > 1 and not self.__sklearn_tags__().target_tags.multi_output:
+        if data.y.ndim > 1 and not self._joint:
             raise ValueError(
-                f"{type(self).__name__} takes one response, but y has shape {data.y.shape}."
+                f"{type(self).__name__} takes one response here, but y has shape {data.y.shape}."
             )
         return Problem(data, self._design(data.features))
+
+    def _whole_path(self, X: Any, y: ArrayLike, alphas: Any, sample_weight: Any) -> Any:
+        method = self._unfitted()
+        if alphas is not None:
+            method.set_params(alpha=alphas)
+        problem = method._problem(read_data(X, y, sample_weight))
+        return whole(method._propose(problem, method._levels()))
 
     def _fit(self, data: Data) -> Self:
         rule, levels = self._rule(), self._levels()
@@ -152,11 +186,7 @@ class Method(RegressorMixin, BaseEstimator, ABC):
     def _finish(self, fits: Candidates, selection: Selection) -> Self:
         """Set the fitted attributes."""
         index, problem = selection.index, fits.problem
-        self._schema = schema = problem.data.features.schema
-        self.__dict__.pop("feature_names_in_", None)
-        if schema.labels is not None and schema.labels.inferred_type == "string":
-            self.feature_names_in_ = schema.labels.to_numpy(object)
-        self.n_features_in_, self._n_rows = schema.n_inputs, problem.design.n
+        self._remember(problem.data)
         self.selected_index_, self._reason = index, selection.reason
         self._table = {**fits.describe(), **selection.parts, "score": selection.scores}
         self.sigma_ = fits.sigma(index) if selection.sigma is None else selection.sigma
@@ -166,6 +196,12 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         self.path_ = self._record(fits)
         self._adopt(fits, index)
         return self
+
+    def _remember(self, data: Data) -> None:
+        self._schema = schema = data.features.schema
+        if schema.labels is not None and schema.labels.inferred_type == "string":
+            self.feature_names_in_ = schema.labels.to_numpy(object)
+        self.n_features_in_, self._n_rows = schema.n_inputs, data.n
 
     def _refit(self, data: Data, levels: Levels) -> Candidates:
         """Return the candidates at `levels` on other rows, where they may be of any size."""
@@ -180,6 +216,16 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         method = object.__new__(type(self))
         method.__dict__.update({name: copy.copy(vars(self)[name]) for name in names})
         return method
+
+
+def read_counts(values: Any, argument: str) -> Levels | None:
+    """Return the levels of a parameter that counts, unless the caller left it open."""
+    if values is None:
+        return None
+    grid = read_grid(values, argument)
+    if (grid % 1).any():
+        raise ValueError(f"{argument} must be one or more whole numbers: got {values}.")
+    return {argument: grid.astype(np.intp)}
 
 
 def read_grid(values: Any, argument: str) -> Floats:

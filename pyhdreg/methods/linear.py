@@ -45,8 +45,8 @@ class LinearMethod(Method):
     unpenalized: Columns = None
     random_state: int | None = 0
 
-    def summary(self) -> Summary:
-        summary = super().summary()
+    def _summary(self) -> Summary:
+        summary = super()._summary()
         summary.facts["columns kept"] = f"{self.support_.size} of {self.coef_.shape[-1]}"
         values = self.coef_[..., self.support_].T
         names = self._schema.names(self.support_)
@@ -91,6 +91,11 @@ class SparseMethod(LinearMethod):
     """
 
     max_features: int | None = None
+
+    def _prepare(self, features: Features, n_responses: int) -> None:
+        # A sparse fit spends about a fiftieth of this on its passes and its working set.
+        if features.storage.shape[1] <= min(50 * n_responses, 8000):
+            _ = self._design(features).whole_gram
 
     def _size_cap(self, design: Design) -> int:
         """Return the most columns that a candidate may have."""

@@ -1,0 +1,55 @@
+"""Separate fits of many responses on one design."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, effective_n_jobs
+
+from ..design import Data
+from ..progress import progress
+from ..summary import Summary
+
+if TYPE_CHECKING:
+    from .base import Method
+
+# Responses per task: enough to repay a worker for preparing the design, few enough for a bar.
+_BATCH = 250
+
+
+def fit_each(method: "Method", data: Data) -> list["Method"]:
+    """Fit a copy of `method` to each column of y, on the workers of joblib's present backend."""
+    count = data.y.shape[1]
+    n_batches = min(max(effective_n_jobs(None), count // _BATCH), count)
+    batches = Parallel(prefer="threads", return_as="generator")(
+        delayed(_fit_batch)(method, Data(data.features, y), count)
+        for y in np.array_split(data.y, n_batches, axis=1)
+    )
+    return [fit for batch in progress(batches, "responses", n_batches) for fit in batch]
+
+
+def _fit_batch(method: "Method", data: Data, count: int) -> list["Method"]:
+    method._prepare(data.features, count)
+    return [method._unfitted()._fit(Data(data.features, y.copy())) for y in data.y.T]
+
+
+def gather_attributes(fits: list["Method"]) -> dict[str, np.ndarray]:
+    """Stack the fitted attributes that have one value, or one row, per response."""
+    first = fits[0]
+    names = ["sigma_", "coef_", "intercept_", *(f"{name}_" for name in first.path_.levels)]
+    return {
+        name: np.array([getattr(fit, name) for fit in fits])
+        for name in names
+        if hasattr(first, name)
+    }
+
+
+def summarise_each(fits: list["Method"]) -> Summary:
+    """Put the summaries of the fits in one."""
+    parts = [fit.summary() for fit in fits]
+    return Summary(
+        parts[0].title,
+        {"data": parts[0].facts["data"], "responses": len(fits)},
+        pd.concat(dict(enumerate(part.coefficients for part in parts)), names=["response", None]),
+        {"Responses": pd.DataFrame([part.facts for part in parts]).drop(columns="data")},
+    )

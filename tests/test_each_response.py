@@ -1,0 +1,33 @@
+"""A matrix of responses gets one fit per column."""
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import pyhdreg as hd
+
+
+@pytest.fixture
+def data():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((80, 600))
+    return X, 3 * X[:, :13] * (np.arange(13) % 3) + rng.standard_normal((80, 13))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_equals_a_loop(data, n_jobs):
+    X, Y = data
+    with joblib.parallel_config(n_jobs=n_jobs):
+        fit = hd.Lasso().fit(X, Y)
+    singles = [hd.Lasso().fit(X, y) for y in Y.T]
+    for name in "coef_", "intercept_", "sigma_", "alpha_":
+        assert_allclose(getattr(fit, name), [getattr(one, name) for one in singles], atol=1e-10)
+    assert_allclose(fit.predict(X).T, [one.predict(X) for one in singles], atol=1e-10)
+    assert fit.selection_["selected"].sum() == 13
+    assert fit.summary().to_frame().loc[(4, "x4"), "coef"] == fit.coef_[4, 4]
+
+
+def test_refit_on_one_response_forgets_the_many(data):
+    X, Y = data
+    assert hd.Lasso().fit(X, Y).fit(X, Y[:, 1]).predict(X).shape == (80,)
