@@ -1,27 +1,46 @@
 """Candidates that are linear in the columns of X."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._solvers.jit import Floats, Ints
-from ..design import Features
+from ..design import Features, Problem
 from .base import Candidates
 
 
 @dataclass(kw_only=True, eq=False)
 class LinearFits(Candidates):
-    """Coefficients `coefs` (m, columns) on some `columns` of the problem's design."""
+    """Coefficients `coefs` (m, columns) on some `columns` of the problem's design.
+
+    With several responses they are (m, responses, columns).
+    """
 
     columns: Ints
     coefs: Floats
 
     def residuals(self, which: Ints) -> Floats:
-        coefs = self.coefs[which]
-        used = coefs.any(axis=0)
-        return self.problem.y - self.problem.design.multiply(self.columns[used], coefs[:, used])
+        return self._residuals_of(self.coefs[which])
 
     def predict(self, features: Features) -> Floats:
-        columns, coefs, intercepts = self.problem.restore(self.columns, self.coefs)
-        fitted = features.storage.multiply(features.rows, columns, np.zeros(columns.size), coefs)
-        return fitted + intercepts[:, None]
+        return predict_linear(self.problem, self.columns, self.coefs, features)
+
+    def _residuals_of(self, coefs: Floats) -> Floats:
+        design, rows = self.problem.design, _stacked(coefs)
+        used = rows.any(axis=0)
+        fitted = design.multiply(self.columns[used], rows[:, used])
+        return self.problem.y - fitted.reshape(*coefs.shape[:-1], design.n)
+
+
+def predict_linear(problem: Problem, columns: Ints, coefs: Floats, features: Features) -> Floats:
+    """Return the predictions (m, rows, ...) of fits to `problem`, in the caller's units."""
+    columns, coefs, intercepts = problem.restore(columns, coefs)
+    origin = np.zeros(columns.size)
+    fitted = features.storage.multiply(features.rows, columns, origin, _stacked(coefs))
+    return (fitted.reshape(*intercepts.shape, -1) + intercepts[..., None]).swapaxes(1, -1)
+
+
+def _stacked(coefs: Floats) -> Floats:
+    """Return one row per candidate and response."""
+    return coefs.reshape(math.prod(coefs.shape[:-1]), coefs.shape[-1])
