@@ -1,0 +1,132 @@
+"""The principal components of a design, and the linear fits that shrink along them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from .._solvers.jit import Floats, Ints
+from ..design import Design, Features, Problem
+from ..design.storage import blocks
+from .linear import predict_linear
+from .spectral import Basis, SpectralFits
+
+#: The most rows, or else columns, of a design whose eigenvectors are computed.
+MAX_ORDER = 10_000
+
+# An eigenvalue of a Gram matrix below this share of the largest is mostly rounding error.
+_NEGLIGIBLE = 1e-13
+
+
+class Components(Basis, ABC):
+    """The left singular vectors of Z, the design's columns on the scale that penalties act on."""
+
+    #: The eigenvalues of ZᵀZ/n that are not zero, decreasing.
+    variances: Floats
+
+    @abstractmethod
+    def coefs(self, coordinates: Floats) -> Floats:
+        """Return the least-norm coefficients (m, live columns) of fits given by coordinates."""
+
+
+def principal_components(design: Design) -> Components:
+    """Decompose the smaller of ZᵀZ and ZZᵀ, once for all methods and responses."""
+    cache, key = design.features.cache, ("components", design)
+    if key not in cache:
+        if min(design.n, design.live.size) > MAX_ORDER:
+            raise ValueError(
+                f"This method needs the eigenvectors of X, which is limited to {MAX_ORDER:,} rows "
+                f"or else columns, but has {design.n:,} by {design.live.size:,}. Lasso, "
+                "ElasticNet and PLS have no such limit."
+            )
+        cache[key] = (_Tall if design.live.size <= design.n else _Wide)(design)
+    return cache[key]
+
+
+class _Wide(Components):
+    """From the inner products of the rows. Coefficients take a pass over X."""
+
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self._squares, self.vectors = _decompose(design.row_gram, design.max_rank)
+        self.variances = self._squares / design.n
+
+    def coefs(self, coordinates: Floats) -> Floats:
+        design = self._design
+        out = design.correlate(self.combine(coordinates / self._squares))
+        out /= design.unit**2
+        return out if design.live.size == design.p else out.take(design.live, 1)
+
+
+class _Tall(Components):
+    """From the inner products of the columns. The vectors, as large as X, are never stored."""
+
+    def __init__(self, design: Design) -> None:
+        self._design, unit = design, design.unit[design.live]
+        squares, axes = _decompose(design.gram(design.live), design.max_rank)
+        norms = np.sqrt(squares)[:, None]
+        if not squares.size or np.ptp(unit) <= 1e-13 * unit[0]:
+            self._loadings = axes / norms
+            self.variances = squares / unit[: squares.size] ** 2 / design.n
+        else:
+            # Scaling a root of the Gram matrix, largest columns first, keeps the digits that
+            # columns of very different sizes would lose in the matrix itself.
+            order = np.argsort(unit)
+            right, values, left = np.linalg.svd((axes * norms / unit).T[order], full_matrices=False)
+            self.variances = values**2 / design.n
+            self._loadings = left @ (axes / norms)
+            if squares.size < unit.size:  # many coefficients give each fit: take the least
+                self._loadings[:, order] = (right / values).T / unit[order]
+
+    def coordinates(self, problem: Problem) -> Floats:
+        return self._loadings @ problem.xty[self._design.live]
+
+    def combine(self, coordinates: Floats) -> Floats:
+        return self._design.multiply(self._design.live, self.coefs(coordinates))
+
+    def row_blocks(self) -> Iterator[tuple[slice, Floats]]:
+        return self._design.row_blocks(self._design.live, self._loadings)
+
+    def coefs(self, coordinates: Floats) -> Floats:
+        return coordinates @ self._loadings
+
+
+@dataclass(kw_only=True, eq=False)
+class PrincipalFits(SpectralFits):
+    """Linear fits with `gains` on the principal components, whose coefficients come on demand."""
+
+    basis: Components = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.basis = principal_components(self.problem.design)
+
+    @property
+    def columns(self) -> Ints:
+        """The columns that the coefficients belong to."""
+        return self.problem.design.live
+
+    def coefficients(self, which: Ints | slice) -> Floats:
+        """Return the coefficients (len(which), columns) of some candidates."""
+        return self.basis.coefs(self.shrunk[which])
+
+    @cached_property
+    def coefs(self) -> Floats:
+        """The coefficients of all the candidates."""
+        return self.coefficients(slice(None))
+
+    def predict(self, features: Features) -> Floats:
+        return np.concatenate(
+            [
+                predict_linear(self.problem, self.columns, self.coefficients(part), features)
+                for part in blocks(len(self), self.columns.size, least=8)
+            ]
+        )
+
+
+def _decompose(gram: Floats, max_rank: int) -> tuple[Floats, Floats]:
+    """Return the eigenvalues that are not zero, decreasing, and their vectors as rows."""
+    values, vectors = np.linalg.eigh(gram)
+    rank = min(np.count_nonzero(values > _NEGLIGIBLE * values.max(initial=0)), max_rank)
+    return values[::-1][:rank].copy(), vectors.T[::-1][:rank].copy()

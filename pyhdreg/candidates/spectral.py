@@ -1,0 +1,144 @@
+"""Symmetric linear smoothers that share an eigenbasis: ridge, projections, kernels and splines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._solvers.jit import Floats, Ints
+from ..design import Problem
+from ..design.storage import blocks
+from .base import Candidates, Spaces
+
+#: The weight per dimension at which exp(-w) sums to 1 along a chain of spaces: log((1 + √5)/2).
+CHAIN_WEIGHT = 0.4812
+
+
+class Basis:
+    """Orthonormal vectors (r, n) on a problem's scale, the least shrunk first.
+
+    They must be orthogonal to the design's intercept and unpenalised columns. A subclass that
+    overrides the three methods need not store them.
+    """
+
+    def __init__(self, vectors: Floats) -> None:
+        self.vectors = vectors
+
+    def coordinates(self, problem: Problem) -> Floats:
+        """Return the inner products (r,) of the vectors with the response."""
+        return self.vectors @ problem.y
+
+    def combine(self, coordinates: Floats) -> Floats:
+        """Return the combinations (m, n) that have these `coordinates` (m, r)."""
+        return coordinates @ self.vectors
+
+    def row_blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Yield the vectors (r, rows) for a block of observations at a time, with its slice."""
+        r, n = self.vectors.shape
+        return ((part, self.vectors[:, part]) for part in blocks(n, max(r, 128), least=256))
+
+
+@dataclass(kw_only=True, eq=False)
+class SpectralFits(Candidates):
+    """Fits that multiply each coordinate of y in `basis` by a gain between 0 and 1.
+
+    A subclass adds `predict`, from `shrunk`.
+    """
+
+    basis: Basis
+    #: (m, r): the eigenvalues of each candidate, which do not increase along a row.
+    gains: Floats
+    #: How many leading vectors every candidate leaves alone, such as a spline's linear term.
+    n_fixed: int = 0
+
+    def offers(self) -> set[str]:
+        return {"df", "loo", "spaces"}
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        """The coordinates (r,) of y."""
+        return self.basis.coordinates(self.problem)
+
+    @cached_property
+    def shrunk(self) -> Floats:
+        """The coordinates (m, r) of each fit."""
+        return self.gains * self.coordinates
+
+    def residuals(self, which: Ints) -> Floats:
+        return self.problem.y - self.basis.combine(self.shrunk[which])
+
+    @cached_property
+    def rss(self) -> Floats:
+        inside = ((self.coordinates - self.shrunk) ** 2).sum(axis=1)
+        return np.maximum(self._beyond + inside, self.problem.rss_floor)
+
+    @cached_property
+    def df(self) -> Floats:
+        return self.gains.sum(axis=1) + self.problem.design.n_free
+
+    @cached_property
+    def minimal_penalty(self) -> Floats:
+        return (self.gains * (2 - self.gains)).sum(axis=1) + self.problem.design.n_free
+
+    @property
+    def can_interpolate(self) -> bool:
+        return self.gains.shape[1] + self.problem.design.n_free >= self.n - 1
+
+    def leverages(self, which: Ints) -> Floats:
+        gains = self.gains[which]
+        parts = [gains @ block**2 for _, block in self.basis.row_blocks()]
+        return np.concatenate(parts, axis=1) + self.problem.design.free_leverage
+
+    @cached_property
+    def loo_error(self) -> Floats:
+        # All the candidates share one pass over the basis, which may have to be computed from X.
+        sums = np.zeros(len(self))
+        for rows, block in self.basis.row_blocks():
+            leverages = self.gains @ block**2 + self.problem.design.free_leverage[rows]
+            errors = self._left_out(self.problem.y[rows] - self.shrunk @ block, leverages, rows)
+            sums += np.einsum("ij,ij->i", errors, errors)
+        return np.maximum(sums, self.problem.rss_floor) / self.n
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        """The spans of the k leading vectors. What is unpenalised counts as an intercept would."""
+        design = self.problem.design
+        free = min(design.n_free, 1)
+        n, k = design.n - design.n_free + free, np.arange(self.n_fixed, self.gains.shape[1] + 1)
+        rss = np.maximum(self._beyond + _tails(self.coordinates**2)[k], self.problem.rss_floor)
+        return Spaces(
+            n=n,
+            dim=k + free,
+            weight=CHAIN_WEIGHT * (1 + k + free),
+            rss=rss,
+            max_dim=max(n // 2, self.n_fixed + free),
+            inside=_heads((self.coordinates - self.shrunk) ** 2)[:, k],
+            outside=_tails(self.shrunk**2)[:, k],
+        )
+
+    def describe(self) -> dict[str, NDArray[Any]]:
+        return {**self.levels, "df": self.df, "rss": self.rss}
+
+    @cached_property
+    def _beyond(self) -> float:
+        """The squared distance from y to the span of the whole basis."""
+        problem = self.problem
+        left = problem.tss - self.coordinates @ self.coordinates
+        if left < 1e-4 * problem.tss:  # the difference has lost too many digits
+            left = ((problem.y - self.basis.combine(self.coordinates[None])) ** 2).sum()
+        return float(left)
+
+
+def _heads(values: Floats) -> Floats:
+    """Return the sums of the first 0, 1, ..., r values along the last axis."""
+    out = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=out[..., 1:])
+    return out
+
+
+def _tails(values: Floats) -> Floats:
+    """Return the sums of all but the first 0, 1, ..., r values along the last axis."""
+    return _heads(values[..., ::-1])[..., ::-1]
