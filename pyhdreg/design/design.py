@@ -122,6 +122,23 @@ class Design:
             return self._gram(left, right)
         return self.whole_gram.take(left, 0).take(left if right is None else right, 1)
 
+    def group_grams(self, groups: Ints) -> Floats:
+        """Return the Gram matrix of each row of `groups` (count, size), a set of live columns.
+
+        They are those of the columns before the unpenalised ones were taken out of them.
+        """
+        features, scale = self.features, self.scale[groups]
+        if groups.shape[1] > 1 and "whole_gram" not in vars(self):
+            out = features.storage.group_grams(features.rows, features.weights, self.centre, groups)
+            return out * scale[:, :, None] * scale[:, None, :]
+        out = np.ones((len(groups), 1, 1))
+        if groups.shape[1] > 1:
+            out = self.whole_gram[groups[:, :, None], groups[:, None, :]]
+        if len(self._basis):
+            loadings = self._loadings.T[groups] * scale[:, :, None]
+            out += loadings @ loadings.mT
+        return out
+
     def correlate(self, vectors: Floats) -> Floats:
         """Return the inner products (m, p) of all columns with `vectors` (m, n), in one pass."""
         out = self._raw_correlate(vectors)

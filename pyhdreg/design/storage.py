@@ -74,6 +74,23 @@ class Storage(ABC):
             out += first @ second.T
         return out
 
+    def group_grams(
+        self, rows: Ints, weights: Floats | None, centre: Floats, groups: Ints
+    ) -> Floats:
+        """Do as `gram` for each row of `groups` (count, size); return (count, size, size)."""
+        count, size = groups.shape
+        out = np.zeros((count, size, size))
+        for part in blocks(rows.size, 8 * size, least=256):
+            # An eighth of a block stays in the cache between being fetched and being multiplied.
+            for some in blocks(count, 8 * size * rows[part].size):
+                columns = groups[some].ravel()
+                block = self.fetch(rows[part], columns, centre[columns])
+                if weights is not None:
+                    block *= np.sqrt(weights[part])
+                block = block.reshape(-1, size, block.shape[1])
+                out[some] += block @ block.mT
+        return out
+
     def suspect_columns(self) -> Ints:
         """Return the columns whose values are not all finite, or overflow when summed."""
         with np.errstate(invalid="ignore", over="ignore"):
