@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ._solvers.jit import Floats
 from .candidates import Candidates, LinearFits, SupportFits
-from .design import Problem, read_data
+from .design import Problem
 
 if TYPE_CHECKING:
     from .methods.base import Method
@@ -62,7 +63,7 @@ class Path:
         if "select" not in method.get_params(deep=False):
             raise ValueError(f"{type(method).__name__} sets its own level: no rules apply to it.")
         method.select = rule
-        problem = method._problem(read_data(X, y, sample_weight))
+        problem = method._problem(method._read(X, y, sample_weight))
         found = _fingerprint(problem)
         if found.shape != self._fingerprint.shape or not np.allclose(
             found, self._fingerprint, rtol=1e-8, atol=0
@@ -119,7 +120,7 @@ class LinearPath(Path):
     @cached_property
     def coefs(self) -> Any:
         """The coefficients, one row per candidate."""
-        if not issubclass(self._kind, SupportFits):
+        if self._values.ndim > 2 or not issubclass(self._kind, SupportFits):
             return self._spread(self._values)
         packed = sparse.csr_array(self._values)
         return sparse.csr_array(
@@ -147,6 +148,19 @@ class LinearPath(Path):
             for array in (self._values, self.intercepts)
         )
         return LinearFit(self._spread(values), intercepts)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the coefficients of the columns that some candidate uses, indexed by level.
+
+        With several responses, each column of the table is a pair (response, name).
+        """
+        index = pd.DataFrame(self.levels).set_index(list(self.levels)).index
+        columns = pd.Index(self.schema.names(self._columns), tupleize_cols=False)
+        if self._values.ndim > 2:
+            responses = self.schema.response_names(self._values.shape[1])
+            columns = pd.MultiIndex.from_product([responses, columns])
+        table = pd.DataFrame(self._values.reshape(len(self), -1), index, columns)
+        return table.loc[:, table.to_numpy().any(axis=0)]
 
     def _spread(self, values: Floats) -> Floats:
         out = np.zeros((*values.shape[:-1], self.schema.source.size))

@@ -13,7 +13,8 @@ from .dense import Dense
 from .schema import Schema, read_weights
 from .sparse import Sparse
 from .storage import Storage, check_dense_size
-from .table import read_table
+from .table import as_pandas, as_table, read_table
+from .variables import read_numbers
 
 
 @dataclass(eq=False)
@@ -72,23 +73,35 @@ class Data:
         return Data(taken, self.y[positions])
 
 
-def read_features(X: Any, fitted: Schema | None = None) -> Features:
-    """Wrap X without copying it. Its values are checked by the first pass over them."""
-    schema = None
+def read_features(
+    X: Any, fitted: Schema | None = None, all_levels: bool = False, rows: Ints | slice = slice(None)
+) -> Features:
+    """Wrap X without copying it. Its values are checked by the first pass over them.
+
+    Factors are coded as they were in `fitted`, or else with the levels that occur in `rows`.
+    """
+    X, schema = as_table(X, fitted), None
     if isinstance(X, pd.DataFrame):
-        X, schema = read_table(X, fitted)
+        X, schema = read_table(X, fitted, all_levels, rows)
+    elif np.ma.isMaskedArray(X):
+        X = X.astype(np.float64).filled(np.nan)
     storage = _store(X)
     return Features(storage, schema or Schema(storage.shape[1]), np.arange(storage.shape[0]))
 
 
-def read_data(X: Any, y: Any, sample_weight: Any = None) -> Data:
-    """Validate the arguments of a fit, and drop the rows of weight 0."""
+def read_data(X: Any, y: Any, sample_weight: Any = None, all_levels: bool = False) -> Data:
+    """Validate the arguments of a fit, and drop the rows of weight 0.
+
+    With `all_levels`, as for a model without an intercept, factors have no reference level.
+    """
     if y is None:
         raise ValueError("This requires y to be passed, but the target y is None.")
-    features = read_features(X)
+    features = read_features(X, all_levels=all_levels)
     n = features.rows.size
     _check_same_order(X, y, "y")
-    response = _read_response(y, n)
+    response = _read_response(y := as_pandas(y), n)
+    if isinstance(y, pd.DataFrame):
+        features.schema.responses = y.columns.tolist()
     if sample_weight is None:
         return Data(features, response)
     _check_same_order(X, sample_weight, "sample_weight")
@@ -98,6 +111,13 @@ def read_data(X: Any, y: Any, sample_weight: Any = None) -> Data:
     rows = np.flatnonzero(weights)
     if not rows.size:
         raise ValueError("Every sample weight is zero: sample_weight leaves no row to fit.")
+    if rows.size < n:
+        if features.schema.levels:
+            responses = features.schema.responses
+            features = read_features(X, all_levels=all_levels, rows=rows)
+            features.schema.responses = responses
+        # Passes over X multiply the dropped rows by 0, which would not remove a NaN.
+        features.check_finite()
     return Data(replace(features, rows=rows, weights=_normalise(weights[rows])), response[rows])
 
 
@@ -124,8 +144,14 @@ def _is_plain(X: Any) -> bool:
 
 
 def _read_response(y: Any, n: int) -> Floats:
-    if isinstance(y, pd.Series | pd.DataFrame):
-        y = y.to_numpy(na_value=np.nan)
+    subject = "y"
+    if isinstance(y, pd.Series):
+        subject = "y" if y.name is None else f"y (column {y.name!r})"
+        y = read_numbers(y, subject)
+    elif isinstance(y, pd.DataFrame):
+        y = np.transpose([_read_response(column, n) for _, column in y.items()])
+    elif np.ma.isMaskedArray(y):
+        y = y.astype(np.float64).filled(np.nan)
     if not (isinstance(y, np.ndarray) and y.dtype == np.float64 and y.ndim == 1):
         try:
             y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
@@ -134,7 +160,7 @@ def _read_response(y: Any, n: int) -> Floats:
     if len(y) != n:
         raise ValueError(f"X has {n} rows but y has {len(y)}: inconsistent numbers of samples.")
     if not np.isfinite(y).all():
-        raise ValueError(f"y {_describe_fault(y)}.")
+        raise ValueError(f"{subject} {_describe_fault(y)}.")
     return np.array(y[:, 0] if y.shape[1:] == (1,) else y)
 
 

@@ -1,7 +1,8 @@
 """The names of the columns, and how the caller's columns map to those of the matrix."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -22,19 +23,56 @@ class Schema:
     n_inputs: int
     #: The inputs' labels, if X was a table.
     labels: pd.Index | None = None
+    #: The levels of the inputs that are factors, by position.
+    levels: dict[int, pd.Index] = field(default_factory=dict)
+    #: Whether a factor's first level has a dummy too, or is the reference of the others.
+    all_levels: bool = False
+    #: The labels of the responses, if y was a table.
+    responses: list[Hashable] | None = None
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Input j gives the columns of the matrix from ``starts[j]`` up to ``starts[j + 1]``."""
+        widths = np.ones(self.n_inputs, np.intp)
+        widths[list(self.levels)] = [len(self.dummies(j)) for j in self.levels]
+        return np.append(0, np.cumsum(widths))
 
     @cached_property
     def source(self) -> Ints:
         """For each column of the matrix, the input that it comes from."""
-        return np.arange(self.n_inputs)
+        inputs = np.arange(self.n_inputs)
+        return np.repeat(inputs, np.diff(self.starts)) if self.levels else inputs
+
+    def dummies(self, position: int) -> pd.Index:
+        """Return the levels of a factor that have a column; a lone level does."""
+        levels = self.levels[position]
+        return levels if self.all_levels or len(levels) < 2 else levels[1:]
 
     def names(self, columns: Iterable[int]) -> list[Hashable]:
-        """Name some columns of the matrix."""
-        return [self.input_name(j) for j in columns]
+        """Name some columns of the matrix; a dummy is named as in ``race[black]``."""
+        columns = np.fromiter(columns, np.intp)
+        inputs = self.source[columns]
+        names = [f"x{j}" for j in inputs] if self.labels is None else self.labels[inputs].tolist()
+        dummies = {j: self.dummies(j) for j in self.levels}
+        return [
+            f"{name}[{dummies[j][column - self.starts[j]]}]" if j in dummies else name
+            for name, j, column in zip(names, inputs.tolist(), columns, strict=True)
+        ]
+
+    def references(self, columns: Ints) -> list[str]:
+        """Name the levels that the dummies among `columns` are compared with."""
+        used = set(self.source[columns].tolist()) if not self.all_levels else set()
+        return [f"{self.input_name(j)}[{self.levels[j][0]}]" for j in self.levels if j in used]
+
+    def response_names(self, count: int) -> list[Hashable]:
+        """Name the responses; those of an array are numbered from 0."""
+        return self.responses or list(range(count))
 
     def input_name(self, position: int) -> Hashable:
         """Name an input."""
-        return f"x{position}" if self.labels is None else self.labels[position]
+        if self.labels is None:
+            return f"x{position}"
+        return self.labels[position : position + 1].tolist()[0]
 
     def locate(self, keys: Columns, argument: str) -> Ints:
         """Return the sorted columns of the matrix that come from the inputs `keys`."""
@@ -42,14 +80,15 @@ class Schema:
             return np.empty(0, np.intp)
         keys = [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
         if len(keys) == self.n_inputs and all(isinstance(key, bool | np.bool_) for key in keys):
-            keys = np.flatnonzero(keys).tolist()
+            return self._columns_of(np.flatnonzero(keys))
         inputs = np.unique(np.array([self._position(key, argument) for key in keys], np.intp))
         return inputs if self.source.size == self.n_inputs else self._columns_of(inputs)
 
     def per_column(self, values: Any, argument: str) -> Floats:
         """Spread one weight per input, or a mapping by name (default 1), over the columns."""
         if isinstance(values, Mapping) or (
-            isinstance(values, pd.Series) and not pd.api.types.is_integer_dtype(values.index)
+            isinstance(values, pd.Series)
+            and (self._numbered or not pd.api.types.is_integer_dtype(values.index))
         ):
             weights = np.ones(self.n_inputs)
             for key, value in values.items():
@@ -57,16 +96,26 @@ class Schema:
             values = weights
         return read_weights(values, self.n_inputs, argument, "column")[self.source]
 
+    @cached_property
+    def _numbered(self) -> bool:
+        """Whether integers are names, as wavelengths would be, rather than positions."""
+        labels = self.labels
+        if labels is None or "integer" not in labels.inferred_type:
+            return False
+        return not labels.equals(pd.RangeIndex(self.n_inputs))
+
     def _columns_of(self, inputs: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.source, inputs))
 
     def _position(self, key: Any, argument: str) -> int:
-        if isinstance(key, Integral) and not isinstance(key, bool):
+        if isinstance(key, Integral) and not isinstance(key, bool) and not self._numbered:
             if -self.n_inputs <= int(key) < self.n_inputs:
                 return int(key) % self.n_inputs
             raise ValueError(f"{argument} names column {key}, but X has {self.n_inputs} columns.")
         if self.labels is None or key not in self.labels:
-            raise ValueError(f"{argument} names the column {key!r}, which X does not have.")
+            known = [] if self.labels is None else [str(label) for label in self.labels]
+            hint = "".join(f" Is it {name!r}?" for name in get_close_matches(str(key), known, 1))
+            raise ValueError(f"{argument} names the column {key!r}, which X does not have.{hint}")
         return int(self.labels.get_loc(key))
 
 

@@ -54,7 +54,7 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         sample_weight : array (n,), optional
             Relative precisions of the rows. A weight of 0 drops the row.
         """
-        data = read_data(X, y, sample_weight)
+        data = self._read(X, y, sample_weight)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         if data.y.ndim == 1 or self._joint:
@@ -94,7 +94,8 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         """One row per candidate, with its score and whether it was chosen."""
         check_is_fitted(self, "n_features_in_")
         if hasattr(self, "estimators_"):
-            return pd.concat(dict(enumerate(fit.selection_ for fit in self.estimators_)))
+            names = self._schema.response_names(len(self.estimators_))
+            return pd.concat([fit.selection_ for fit in self.estimators_], keys=names)
         table = pd.DataFrame(self._table)
         table["selected"] = table.index == self.selected_index_
         return table
@@ -136,6 +137,10 @@ class Method(RegressorMixin, BaseEstimator, ABC):
     def _predict(self, features: Features) -> Floats:
         """Predict from validated features."""
 
+    def _read(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Data:
+        """Validate the data. Without an intercept, every level of a factor has a dummy."""
+        return read_data(X, y, sample_weight, all_levels=not getattr(self, "fit_intercept", True))
+
     def _design(self, features: Features) -> Design:
         """Return the design for this method's options."""
         return Design.of(features)
@@ -167,7 +172,7 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         method = self._unfitted()
         if alphas is not None:
             method.set_params(alpha=alphas)
-        problem = method._problem(read_data(X, y, sample_weight))
+        problem = method._problem(method._read(X, y, sample_weight))
         return whole(method._propose(problem, method._levels()))
 
     def _fit(self, data: Data) -> Self:

@@ -47,9 +47,10 @@ def gather_attributes(fits: list["Method"]) -> dict[str, np.ndarray]:
 def summarise_each(fits: list["Method"]) -> Summary:
     """Put the summaries of the fits in one."""
     parts = [fit.summary() for fit in fits]
+    names = pd.Index(fits[0].path_.schema.response_names(len(fits)), tupleize_cols=False)
     return Summary(
         parts[0].title,
         {"data": parts[0].facts["data"], "responses": len(fits)},
-        pd.concat(dict(enumerate(part.coefficients for part in parts)), names=["response", None]),
-        {"Responses": pd.DataFrame([part.facts for part in parts]).drop(columns="data")},
+        pd.concat([part.coefficients for part in parts], keys=names, names=["response", None]),
+        {"Responses": pd.DataFrame([part.facts for part in parts], names).drop(columns="data")},
     )

@@ -1,7 +1,9 @@
 """The base of the estimators that are linear in the columns of X."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Integral
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,10 @@ class LinearMethod(Method):
     intercept_ : float
     support_ : ndarray of int
         The sorted positions of the coefficients that are not zero.
+    coef_names_ : list
+        The name of each coefficient. A factor has one per dummy, such as ``race[black]``.
+    selected_features_ : list
+        The names of the columns of X that the fit uses.
     """
 
     fit_intercept: bool = True
@@ -45,14 +51,27 @@ class LinearMethod(Method):
     unpenalized: Columns = None
     random_state: int | None = 0
 
+    @property
+    def coef_names_(self) -> list[Hashable]:
+        """The name of each coefficient."""
+        return self._schema.names(range(self.coef_.shape[-1]))
+
+    @property
+    def selected_features_(self) -> list[Hashable]:
+        """The names of the columns of X that the fit uses."""
+        used = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
+        return [self._schema.input_name(j) for j in np.unique(self._schema.source[used])]
+
     def _summary(self) -> Summary:
         summary = super()._summary()
         summary.facts["columns kept"] = f"{self.support_.size} of {self.coef_.shape[-1]}"
+        if references := self._schema.references(self.support_):
+            summary.facts["reference levels"] = shorten(", ".join(references), 200)
         values = self.coef_[..., self.support_].T
         names = self._schema.names(self.support_)
         if self.fit_intercept:
             values, names = np.concatenate([[self.intercept_], values]), ["(intercept)", *names]
-        headings = ["coef"] if values.ndim == 1 else [f"y{t}" for t in range(values.shape[1])]
+        headings = ["coef"] if values.ndim == 1 else self._schema.response_names(values.shape[1])
         index = pd.Index(names, tupleize_cols=False)
         summary.coefficients = pd.DataFrame(values, index, headings)
         return summary
