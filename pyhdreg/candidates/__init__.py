@@ -2,12 +2,14 @@
 
 from .base import Candidates, Levels, Spaces, log_choose
 from .linear import LinearFits
+from .rows import RowFits
 from .supports import SupportFits, least_squares
 
 __all__ = [
     "Candidates",
     "Levels",
     "LinearFits",
+    "RowFits",
     "Spaces",
     "SupportFits",
     "least_squares",

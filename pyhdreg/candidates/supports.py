@@ -61,11 +61,16 @@ def least_squares(
     """Return the least-squares coefficients (m, columns) on each of `supports` (m, columns).
 
     A column that depends on those taken before it gets 0, as does one that an exact fit has no
-    use for. It is fastest when each support is close to the one before.
+    use for. It is fastest when each support is close to the one before. With several responses
+    the result is (m, responses, columns).
     """
     design = problem.design
     gram = design.gram(columns) if gram is None else gram
-    coefs = project(gram, supports, problem.xty[columns, None], design.max_rank, coefs=True).coefs
+    fits = [
+        project(gram, supports, xty[columns, None], design.max_rank, coefs=True).coefs
+        for xty in np.atleast_2d(problem.xty)
+    ]
+    coefs = fits[0] if problem.y.ndim == 1 else np.stack(fits, axis=1)
     coefs[coefs**2 < problem.rss_floor] = 0.0
     return coefs
 
@@ -84,6 +89,10 @@ class SupportFits(LinearFits):
 
     def offers(self) -> set[str]:
         return {"df", "loo", "spaces", "log_count"}
+
+    @property
+    def is_adaptive(self) -> bool:
+        return True
 
     def refitted(self) -> Self:
         """Replace each candidate by least squares on its support."""
@@ -114,9 +123,9 @@ class SupportFits(LinearFits):
     @cached_property
     def rss(self) -> Floats:
         tss = self.problem.tss
-        rss = tss - np.einsum("ij,ij->i", self.coefs, self._xty + self._correlations)
+        rss = tss - self._times_coefs(self._xty + self._correlations)
         # The rounding error grows with the coefficients, which near-collinear columns inflate.
-        size = tss + np.einsum("ij,ij->i", self.coefs, self.coefs)
+        size = tss + self._times_coefs(self.coefs)
         cancelled = np.flatnonzero(rss <= _CANCELLED * size)
         if cancelled.size:
             rss[cancelled] = self._squared_norms(self.residuals, cancelled)
@@ -152,12 +161,8 @@ class SupportFits(LinearFits):
         explained, inside = found.squares[:, 0], found.squares[:, 1:].T
         # With r the residual, ‖Π f‖² = ‖Π y‖² − 2⟨Π y, Π r⟩ + ‖Π r‖².
         outside = 2 * found.products[:, 1:].T - inside - explained
-        outside += np.einsum("ij,ij->i", self.coefs, self._xty - self._correlations)[:, None]
-        rss = self.problem.tss - explained
-        cancelled = np.flatnonzero(rss <= _CANCELLED * self.problem.tss)
-        if cancelled.size:
-            rss[cancelled] = self._explicit_rss(self.supports[cancelled])
-        shared = self._spaces(rss)
+        outside += self._times_coefs(self._xty - self._correlations)[:, None]
+        shared = self._spaces(self._space_rss(explained))
         return replace(shared, inside=inside, outside=np.maximum(outside, 0.0), fit_dim=shared.dim)
 
     def describe(self) -> dict[str, NDArray[Any]]:
@@ -176,13 +181,21 @@ class SupportFits(LinearFits):
         max_rank = self.problem.design.max_rank
         return project(self.gram, self.supports, right, max_rank, products=products)
 
-    def _explicit_rss(self, supports: Bools) -> Floats:
-        problem, columns = self.problem, self.columns
-        coefs = least_squares(problem, columns, supports, self.gram)
-        return self._squared_norms(
-            lambda which: problem.y - problem.design.multiply(columns, coefs[which]),
-            np.arange(len(coefs)),
-        )
+    def _times_coefs(self, values: Floats) -> Floats:
+        """Return the inner product of each candidate's coefficients with its entry of `values`."""
+        m = len(self)
+        return np.einsum("ij,ij->i", self.coefs.reshape(m, -1), values.reshape(m, -1))
+
+    def _space_rss(self, explained: Floats) -> Floats:
+        """Return the RSS of least squares on each support, given the sum that it explains."""
+        rss = self.problem.tss - explained
+        cancelled = np.flatnonzero(rss <= _CANCELLED * self.problem.tss)
+        if cancelled.size:
+            coefs = least_squares(self.problem, self.columns, self.supports[cancelled], self.gram)
+            rss[cancelled] = self._squared_norms(
+                lambda which: self._residuals_of(coefs[which]), np.arange(len(coefs))
+            )
+        return rss
 
     def _spaces(self, rss: Floats) -> Spaces:
         """Weigh the supports. Whatever is unpenalised counts as one dimension, as an intercept."""
