@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._solvers.jit import Floats
 from ..candidates import Candidates, Levels
 from ..design import Data, Design, Features, Problem, read_data, read_features
+from ..docstrings import inherit_entries
 from ..path import Path
 from ..rules.base import Rule, Selection, read_rule, whole
 from ..summary import Summary
@@ -42,6 +43,10 @@ class Method(RegressorMixin, BaseEstimator, ABC):
 
     #: Whether the method fits several responses together, rather than one at a time.
     _joint = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        inherit_entries(cls)
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit, and choose the tuning parameters that were not given.

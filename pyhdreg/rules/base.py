@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from .._solvers.jit import Floats
 from ..candidates import Candidates
+from ..docstrings import inherit_entries
 
 #: The rules that `select=` knows by name.
 NAMED: dict[str, type["Rule"]] = {}
@@ -47,6 +48,7 @@ class Rule(BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        inherit_entries(cls)
         if vars(cls).get("name"):
             NAMED.setdefault(str(cls.name), cls)
 

@@ -1,0 +1,46 @@
+site_name: pyhdreg
+site_description: High-dimensional regression with unknown variance
+strict: true
+use_directory_urls: false
+watch: [pyhdreg]
+
+nav:
+  - Home: index.md
+  - Methods:
+      - architecture.md
+  - Coming from R: coming-from-r.md
+  - Validation: validation.md
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # The site fetches nothing from the network.
+  features: [content.code.copy, navigation.footer, navigation.sections]
+
+markdown_extensions:
+  - admonition
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - tables
+  - toc: { permalink: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            # Shared options reach an estimator's docstring when its class is created.
+            force_inspection: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
