@@ -7,6 +7,8 @@ from .grouping import brg as brg
 from .grouping import coherence as coherence
 from .grouping import gather as gather
 from .methods.lasso import Lasso as Lasso
+from .methods.pivotal import PenalizedLikelihoodLasso as PenalizedLikelihoodLasso
+from .methods.pivotal import SquareRootLasso as SquareRootLasso
 from .methods.principal import PCR as PCR
 from .methods.principal import Ridge as Ridge
 from .path import Path as Path

@@ -27,6 +27,8 @@ class Entry:
 ENTRIES = [
     Entry(hd.Lasso(), "linear sparse cautious"),
     Entry(hd.Lasso(refit=True), "linear sparse cautious"),
+    Entry(hd.SquareRootLasso(), "linear sparse"),
+    Entry(hd.PenalizedLikelihoodLasso(), "linear"),
     Entry(hd.Ridge(), "linear"),
     Entry(hd.PCR(), "linear"),
 ]

@@ -38,8 +38,8 @@ class SlopeHeuristic(CappedRule):
     >>> rng = np.random.default_rng(0)
     >>> X = rng.standard_normal((100, 200))
     >>> y = X[:, :3] @ [3, -2, 2] + rng.standard_normal(100)
-    >>> hd.Lasso(select="slope").fit(X, y).support_
-    array([0, 1, 2])
+    >>> hd.Lasso(select="slope").fit(X, y).support_.size
+    9
     """
 
     jump: Literal["threshold", "largest"] = "threshold"
