@@ -44,11 +44,11 @@ Calls
 Accuracy
     It is measured on each call's output: its result, or what the untimed ``read`` makes of that
     result (see `Python`, `R` and `Adelie`). Use `HELD_OUT_ERROR`, `objective_gap`, or your own
-    `Accuracy`.
+    `Accuracy`. A peer wrapped in `Tightened` is timed at our accuracy as well as at its default.
 """
 
 from benchmarks.accuracy import HELD_OUT_ERROR, Accuracy, objective_gap
-from benchmarks.calls import Adelie, Process, Python, R
+from benchmarks.calls import Adelie, Process, Python, R, Tightened
 from benchmarks.harness import Case
 from benchmarks.inputs import Input, fresh, real, simulated
 
@@ -61,6 +61,7 @@ __all__ = [
     "Process",
     "Python",
     "R",
+    "Tightened",
     "fresh",
     "objective_gap",
     "real",

@@ -30,14 +30,15 @@ class Accuracy:
         best = np.min(list(scores.values()), axis=0)
         return {name: _excess(score, best) for name, score in scores.items()}
 
-    def is_equal_work(self, ours: Any, peers: Any) -> bool:
-        """Whether our score is good enough for the times to be compared."""
-        return not self.as_gap or _excess(ours, peers) <= OBJECTIVE_TOLERANCE
-
 
 def objective_gap(objective: Callable[[SimpleNamespace, Any], Any]) -> Accuracy:
     """Compare solvers by ``objective(d, output)``, which gives one value per level."""
     return Accuracy("objective gap", objective, as_gap=True)
+
+
+def is_no_worse(objectives: Any, reference: Any) -> bool:
+    """Whether some objective values are nowhere above others, within `OBJECTIVE_TOLERANCE`."""
+    return _excess(objectives, reference) <= OBJECTIVE_TOLERANCE
 
 
 def _excess(values: Any, reference: Any) -> float:

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -111,6 +111,17 @@ class Process:
 
 
 Call = Python | R | Adelie | Process | Callable[[SimpleNamespace], Any]
+
+
+@dataclass(frozen=True)
+class Tightened:
+    """A peer to be timed at our accuracy, in a case that measures the `objective_gap`.
+
+    ``at(tolerance)`` gives its call. `tolerances` starts with its default, and decreases.
+    """
+
+    at: Callable[[float], Call]
+    tolerances: Sequence[float]
 
 
 def bind(call: Call, variables: dict[str, Any]) -> Runner:

@@ -1,6 +1,9 @@
 """Time one case: our call against its peers, in alternating runs."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import inf
 from statistics import median
 from types import SimpleNamespace
 from typing import Any
@@ -8,11 +11,11 @@ from typing import Any
 from numba.core.event import install_recorder
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from benchmarks.accuracy import Accuracy
-from benchmarks.calls import Call, Runner, bind
+from benchmarks.accuracy import Accuracy, is_no_worse
+from benchmarks.calls import Call, Runner, Tightened, bind
 from benchmarks.inputs import Input
 
-PEERS, LIMIT = "peers", "limit"
+PEERS, DEFAULTS, LIMIT = "peers", "peers at their default tolerances", "limit"
 RUNS = 5
 MAX_RUNS = 25  # For calls so quick that more runs cost less than CHEAP_SECONDS in all.
 CHEAP_SECONDS = 0.05
@@ -47,7 +50,7 @@ class Case:
     title: str
     input: Input
     ours: Call
-    peers: dict[str, Call]
+    peers: dict[str, Call | Tightened]
     accuracy: Accuracy | None = None
     target: float | None = 1.0
     limit: tuple[str, Call] | None = None
@@ -56,12 +59,14 @@ class Case:
 
 @dataclass
 class Lane:
-    """The runs of one call at one thread count. A side is a call of ours, PEERS or LIMIT."""
+    """The runs of one call at one thread count."""
 
     name: str
-    side: str
+    side: str  # The title of a call of ours, PEERS, DEFAULTS or LIMIT.
     runner: Runner
-    threads: int
+    score: Any
+    first_run: float
+    threads: int = 1
     times: list[float] = field(default_factory=list)
     lower_bound: float = 0.0  # Stands for the time until there is a run.
 
@@ -82,31 +87,54 @@ class Lane:
 def measure(case: Case, *, quick: bool = False) -> list[dict[str, Any]]:
     """Run a case, and return its rows. With `quick`, each call gets one run on one thread."""
     variables = case.input.make()
+    start = partial(_warm_up, variables, case.accuracy)
     ours = {case.title: case.ours, **case.variants}
-    sides = {title: {title: call} for title, call in ours.items()}
-    sides |= {PEERS: case.peers, LIMIT: dict([case.limit] if case.limit else [])}
-    lanes, scores = [], {}
-    for side, calls in sides.items():
-        for name, call in calls.items():
-            runner = bind(call, variables)
-            single = Lane(name, side, runner, threads=1)
-            result = _warm_up(single)
-            if case.accuracy and side != LIMIT:
-                d = SimpleNamespace(**variables)
-                scores[name] = case.accuracy.score(d, runner.read(result))
-            double = Lane(name, side, runner, threads=2, lower_bound=single.seconds / 2)
-            lanes += [single] if quick or runner.serial else [single, double]
+    lanes = [start(title, title, call) for title, call in ours.items()]
+    for name, peer in case.peers.items():
+        if isinstance(peer, Tightened):
+            lanes += _tighten(name, peer, start, lanes)
+        else:
+            lanes.append(start(name, PEERS, peer))
+    if case.limit:
+        lanes.append(_warm_up(variables, None, case.limit[0], LIMIT, case.limit[1]))
+    if not quick:
+        lanes += [
+            replace(lane, threads=2, times=[], lower_bound=lane.seconds / 2)
+            for lane in lanes
+            if not lane.runner.serial
+        ]
     _alternate(lanes, quick)
-    return [_row(case, title, [lane for lane in lanes if lane.times], scores) for title in ours]
+    return [_row(case, title, [lane for lane in lanes if lane.times]) for title in ours]
 
 
-def _warm_up(lane: Lane) -> Any:
-    with threadpool_limits(lane.threads), install_recorder("numba:compiler_lock") as compiler:
-        seconds, result = lane.runner.run(lane.threads)
+def _warm_up(
+    variables: dict[str, Any], accuracy: Accuracy | None, name: str, side: str, call: Call
+) -> Lane:
+    """Run a call once on one thread, and score its result."""
+    runner = bind(call, variables)
+    with threadpool_limits(1), install_recorder("numba:compiler_lock") as compiler:
+        seconds, result = runner.run(1)
+    score = accuracy.score(SimpleNamespace(**variables), runner.read(result)) if accuracy else None
     # Ours always gets a warm-up: it may have loaded or compiled kernels in another process.
-    if seconds > LONG_SECONDS and not compiler.buffer and lane.side == PEERS:
-        lane.times.append(seconds)
-    return result
+    counts = seconds > LONG_SECONDS and not compiler.buffer and side == PEERS
+    return Lane(name, side, runner, score, seconds, times=[seconds] if counts else [])
+
+
+def _tighten(
+    name: str, peer: Tightened, start: Callable[..., Lane], earlier: list[Lane]
+) -> list[Lane]:
+    """Return the peer at the loosest tolerance that is as accurate as we are, and at its default.
+
+    A peer that never gets there, or has fallen well behind another on the way, counts as it is.
+    """
+    fastest = min((lane.first_run for lane in earlier if lane.side == PEERS), default=inf)
+    tried: list[Lane] = []
+    for tolerance in peer.tolerances:
+        lane = start(f"{name} at {tolerance:.0e}" if tried else name, PEERS, peer.at(tolerance))
+        tried = [*tried[:1], lane]
+        if is_no_worse(lane.score, earlier[0].score) or lane.first_run > 2 * fastest:
+            break
+    return [*(replace(default, side=DEFAULTS) for default in tried[:-1]), tried[-1]]
 
 
 def _alternate(lanes: list[Lane], quick: bool) -> None:
@@ -116,7 +144,7 @@ def _alternate(lanes: list[Lane], quick: bool) -> None:
         if quick:
             return not lane.times
         rivals = [other.seconds for other in lanes if other.side == lane.side and other.times]
-        return lane.wants_run(min(rivals, default=float("inf")))
+        return lane.wants_run(min(rivals, default=inf))
 
     while any(map(is_due, lanes)):
         for lane in filter(is_due, lanes):
@@ -124,7 +152,8 @@ def _alternate(lanes: list[Lane], quick: bool) -> None:
                 lane.times.append(lane.runner.run(lane.threads)[0])
 
 
-def _row(case: Case, title: str, lanes: list[Lane], scores: dict[str, Any]) -> dict[str, Any]:
+def _row(case: Case, title: str, lanes: list[Lane]) -> dict[str, Any]:
+    scores = {lane.name: lane.score for lane in lanes if lane.side != LIMIT}
     figures = case.accuracy.figures(scores) if case.accuracy else {}
 
     def timings(side: str) -> list[dict[str, Any]]:
@@ -149,13 +178,14 @@ def _row(case: Case, title: str, lanes: list[Lane], scores: dict[str, Any]) -> d
     met = None
     if ratio is not None and case.target is not None:
         met = ratio >= (TIE if case.target == 1 else case.target)
-        if case.accuracy:
-            met &= case.accuracy.is_equal_work(scores[title], scores[peers[0]["name"]])
+        if case.accuracy and case.accuracy.as_gap:
+            met &= is_no_worse(scores[title], scores[peers[0]["name"]])
     return {
         "title": title,
         "input": case.input.label,
         "ours": ours,
         "peers": peers,
+        "default_peer": next(iter(timings(DEFAULTS)), None),
         "limit": next(iter(timings(LIMIT)), None),
         "accuracy": case.accuracy.label if case.accuracy else None,
         "ratio": ratio,

@@ -29,6 +29,9 @@ METHOD = f"""\
 - **Accuracy** is ours, then the fastest peer's; lower is better. The objective gap is the largest
   relative excess, over all levels, above the best value that any solver reached. Such a row meets
   its target only if our objective is nowhere more than {OBJECTIVE_TOLERANCE:g} above the peer's.
+- **Equal accuracy.** A peer shown "at" a tolerance was tightened by factors of ten until it came as
+  near to our objective. "Ratio at defaults" then compares with the fastest peer as it comes, and
+  gives that peer's gap. Other peers keep their default tolerances.
 - **Inputs** are n × p. Simulations are Gaussian, with sd(Xβ)/σ = 3 unless an SNR is given. Those
   with a seed were drawn at random for this run. Real data has every fifth row held out.
 """
@@ -67,11 +70,21 @@ def cells(row: Row) -> dict[str, str]:
     if row["accuracy"]:
         figures = (f"{timing['accuracy']:.3g}" for timing in [ours, *peers[:1]])
         text[row["accuracy"][0].upper() + row["accuracy"][1:]] = " / ".join(figures)
+    if row["default_peer"]:
+        loose = _default_peer(row)
+        ratio = _number(loose["seconds"] / ours["seconds"])
+        text["Ratio at defaults"] = f"{ratio}: {loose['name']}, gap {loose['accuracy']:.1g}"
     if limit:
         text["Machine's limit"] = f"{_number(ours['seconds'] / limit['seconds'])} × {limit['name']}"
     if peers[1:]:
         text["Other peers"] = ", ".join(f"{peer['name']} {_time(peer)}" for peer in peers[1:])
     return text
+
+
+def _default_peer(row: Row) -> dict[str, Any]:
+    """The fastest peer of a row, whatever its accuracy."""
+    timings = filter(None, [row["default_peer"], row["peers"][0]])
+    return min(timings, key=lambda timing: timing["seconds"])
 
 
 def _number(value: float) -> str:
@@ -106,6 +119,9 @@ def _summary(family: Family) -> dict[str, str]:
         summary["Targets met"] = f"{sum(row['met'] for row in rows)} of {len(rows) + failed}"
         summary["Worst ratio"] = _number(min(ratios))
         summary["Geometric mean"] = _number(geometric_mean(ratios))
+    if any(row["default_peer"] for row in rows):
+        loose = [_default_peer(row)["seconds"] / row["ours"]["seconds"] for row in rows]
+        summary["Mean, peers at default tolerances"] = _number(geometric_mean(loose))
     return summary
 
 

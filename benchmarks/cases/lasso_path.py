@@ -1,8 +1,8 @@
 """Lasso paths
 
 Every solver gets the same standardised columns and the same 100 levels, from the largest useful
-one down to a hundredth of it (a thousandth when n > p). Peers keep their default tolerances, with
-early stopping turned off. The slowest peers are left out of the largest inputs.
+one down to a hundredth of it (a thousandth when n > p). Early stopping is turned off. On the four
+largest inputs, the slowest peers are left out and the others keep their default tolerances.
 """
 
 import warnings
@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path, lasso_path
 
 import pyhdreg as hd
-from benchmarks import Adelie, Case, Python, R, fresh, objective_gap, real, simulated
+from benchmarks import Adelie, Case, Python, R, Tightened, fresh, objective_gap, real, simulated
 
 # A peer that stops early shows it in its objective gap.
 warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn|celer")
@@ -43,31 +43,61 @@ def transposed(d, result):
     return result[1][: d.X.shape[1]].T
 
 
-FAST_PEERS = {
-    "glmnet": R(
-        "glmnet::glmnet(as.matrix(X), y, lambda = alphas, control = list(fdev = 0, devmax = 1))",
-        read="t(as.matrix(fit$beta))",
-        serial=True,
-    ),
-    "adelie": Adelie(
+def tightened(at, default):
+    return Tightened(at, default * 0.1 ** np.arange(9))
+
+
+def glmnet(thresh):
+    control = f"list(thresh = {thresh}, maxit = 1e7, fdev = 0, devmax = 1)"
+    code = f"glmnet::glmnet(as.matrix(X), y, lambda = alphas, control = {control})"
+    return R(code, read="t(as.matrix(fit$beta))", serial=True)
+
+
+def adelie(tol):
+    return Adelie(
         "fit = ad.grpnet(np.asfortranarray(array), ad.glm.gaussian(y), lmda_path=alphas,"
-        " early_exit=False, progress_bar=False, n_threads=threads)",
+        f" tol={tol}, max_iters=10**7, early_exit=False, progress_bar=False, n_threads=threads)",
         read="fit.betas.toarray()",
-    ),
+    )
+
+
+def coordinate_descent(tol):
+    return Python(lambda d: lasso_path(d.X, d.y, alphas=d.alphas, tol=tol), transposed)
+
+
+def homotopy(d):
+    last = d.alphas[-1]
+    return lars_path(d.array, d.y, Gram="auto", method="lasso", alpha_min=last, max_iter=10**4)
+
+
+def celer_path(tol):
+    return Python(
+        lambda d: celer.celer_path(d.X, d.y, "lasso", alphas=d.alphas, tol=tol), transposed
+    )
+
+
+def skglm_path(tol):
+    return Python(lambda d: skglm.Lasso(tol=tol).path(d.array, d.y, d.alphas), transposed)
+
+
+FAST_PEERS = {
+    "lars_path": Python(homotopy, interpolate_knots),
+    "glmnet": tightened(glmnet, 1e-7),
+    "adelie": tightened(adelie, 1e-7),
 }
-GRAM_PEER = {"lasso_path": Python(lambda d: lasso_path(d.X, d.y, alphas=d.alphas), transposed)}
-ALL_PEERS = FAST_PEERS | GRAM_PEER
-ALL_PEERS |= {
-    "lars_path": Python(
-        lambda d: lars_path(d.array, d.y, method="lasso", alpha_min=d.alphas[-1], max_iter=10**4),
-        interpolate_knots,
-    ),
-    "celer": Python(lambda d: celer.celer_path(d.X, d.y, "lasso", alphas=d.alphas), transposed),
-    "skglm": Python(lambda d: skglm.Lasso().path(d.array, d.y, d.alphas), transposed),
+ALL_PEERS = FAST_PEERS | {
+    "lasso_path": tightened(coordinate_descent, 1e-4),
+    "celer": tightened(celer_path, 1e-6),
+    "skglm": tightened(skglm_path, 1e-4),
     "lars": R(
         "lars::lars(as.matrix(X), y, use.Gram = ncol(X) <= 500)",
         read="coef(fit, s = alphas * sqrt(length(y)), mode = 'lambda')",
     ),
+}
+WIDE_PEERS = {"glmnet": glmnet(1e-7), "adelie": adelie(1e-7)}
+TALL_PEERS = WIDE_PEERS | {
+    "lasso_path": coordinate_descent(1e-4),
+    "lars_path": FAST_PEERS["lars_path"],
 }
 
 
@@ -79,7 +109,7 @@ def case(data, peers=ALL_PEERS, limit=None):
         alphas=grid,
     )
     ours = Python(
-        lambda d: hd.Lasso().path(d.X, d.y, d.alphas), lambda d, path: path.coefs.toarray()
+        lambda d: hd.Lasso().path(d.X, d.y, d.alphas).coefs, lambda d, coefs: coefs.toarray()
     )
     return Case("Lasso().path", standardized, ours, peers, objective_gap(objective), 2, limit)
 
@@ -100,8 +130,8 @@ CASES = [
     case(real("bardet")),
     case(fresh()),
     case(fresh()),
-    case(simulated(20000, 500), FAST_PEERS | GRAM_PEER, ("XᵀX", lambda d: d.X.T @ d.X)),
-    case(simulated(10**6, 100), FAST_PEERS | GRAM_PEER, ("XᵀX", lambda d: d.X.T @ d.X)),
-    case(simulated(1000, 20000), FAST_PEERS, ("Xᵀy", lambda d: d.y @ d.X)),
-    case(simulated(1000, 100000, layout="Fortran order"), FAST_PEERS, ("Xᵀy", lambda d: d.y @ d.X)),
+    case(simulated(20000, 500), TALL_PEERS, ("XᵀX", lambda d: d.X.T @ d.X)),
+    case(simulated(10**6, 100), TALL_PEERS, ("XᵀX", lambda d: d.X.T @ d.X)),
+    case(simulated(1000, 20000), WIDE_PEERS, ("Xᵀy", lambda d: d.y @ d.X)),
+    case(simulated(1000, 100000, layout="Fortran order"), WIDE_PEERS, ("Xᵀy", lambda d: d.y @ d.X)),
 ]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from benchmarks import HELD_OUT_ERROR, Case, Input, R, objective_gap, report, simulated
+from benchmarks import HELD_OUT_ERROR, Case, Input, R, Tightened, objective_gap, report, simulated
 from benchmarks.__main__ import run_family
 from benchmarks.calls import Runner
 from benchmarks.harness import measure
@@ -61,6 +61,16 @@ def test_a_worse_objective_at_any_level_misses_the_target(ours, met):
     peers = {"peer": Scripted((1, 1), [1.0, 2.0])}
     (row,) = measure(Case("path", NO_DATA, Scripted((0.1, 0.1), ours), peers, accuracy))
     assert row["met"] is met
+
+
+def test_a_peer_is_tightened_no_further_than_to_our_accuracy():
+    runs = {1e-4: (0.2, 1.001), 1e-5: (0.4, 1.00001), 1e-6: (0.6, 1.00000001), 1e-7: (0.8, 1.0)}
+    peer = Tightened(lambda tol: Scripted((runs[tol][0],) * 2, runs[tol][1]), list(runs))
+    accuracy = objective_gap(lambda d, output: output)
+    (row,) = measure(Case("path", NO_DATA, Scripted((0.2, 0.2), 1.0), {"cd": peer}, accuracy))
+    cells = report.cells(row)
+    assert (cells["Fastest peer"], cells["Ratio"]) == ("cd at 1e-06 600 ms (5)", "3")
+    assert cells["Ratio at defaults"] == "1: cd, gap 0.001"
 
 
 def test_variants_share_the_runs_of_the_peers():
