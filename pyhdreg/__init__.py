@@ -6,6 +6,8 @@ from .grouping import Grouping as Grouping
 from .grouping import brg as brg
 from .grouping import coherence as coherence
 from .grouping import gather as gather
+from .methods.grlol import GRLOL as GRLOL
+from .methods.grlol import LOL as LOL
 from .methods.lasso import Lasso as Lasso
 from .methods.pivotal import PenalizedLikelihoodLasso as PenalizedLikelihoodLasso
 from .methods.pivotal import SquareRootLasso as SquareRootLasso

@@ -25,6 +25,8 @@ class Entry:
 
 
 ENTRIES = [
+    Entry(hd.GRLOL(), "linear sparse"),
+    Entry(hd.LOL(), "linear sparse"),
     Entry(hd.Lasso(), "linear sparse cautious"),
     Entry(hd.Lasso(refit=True), "linear sparse cautious"),
     Entry(hd.SquareRootLasso(), "linear sparse"),

@@ -59,9 +59,10 @@ class Groups:
         sizes = self.sizes[groups]
         return np.arange(sizes.sum()) + np.repeat(self.starts[groups + 1] - sizes.cumsum(), sizes)
 
-    def restricted(self, wanted: Bools) -> "Groups":
-        """Keep only the `wanted` columns (p,) in each group, which may leave some empty."""
-        kept = wanted[self.members]
+    def restricted(self, kept: Bools) -> "Groups":
+        """Keep only some entries of `members`, which may leave groups empty."""
+        if kept.all():
+            return self
         starts = np.append(0, kept.cumsum())[self.starts]
         return Groups(self.labels, self.members[kept], starts, self.from_response)
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
@@ -11,14 +11,6 @@ from sklearn.utils import check_scalar
 from ..design import Design, read_features
 from .correlations import screen, screening_error, settle
 from .strategies import fixed_groups
-
-
-class Thresholds(NamedTuple):
-    """GR-LOL's two levels, and the most groups that may lead."""
-
-    leaders: float
-    blocks: float
-    max_leaders: int
 
 
 @dataclass(frozen=True)
@@ -54,12 +46,12 @@ class Coherence:
     n_groups: int
     nu: float
 
-    def thresholds(self, sigma: float, M: float, q: float = 1.0) -> Thresholds:
-        """Return the least levels that Theorem 1 admits, for ``GRLOL(thresholds=...)``.
+    def thresholds(self, sigma: float, M: float, q: float = 1.0) -> tuple[float, float]:
+        """Return the least (λ₁, λ₂) that Theorem 1 admits, for ``GRLOL(thresholds=...)``.
 
         With λ* = σ·√max(M²·n·r*, max(t*, log p)·(1 + ν)), they are λ₂ = c₂·λ* and
         λ₁ = max(c₁·λ*, 2·M·√n·τ*/ν), where c₂ = 5·√κ, c₁ = max(c₂, 4 + ν^(−1/q)) and
-        κ = max(4/(1 − ν)², 2·(2ν² − ν + 3)/(1 − ν)³). At most ⌊N*⌋ groups may lead.
+        κ = max(4/(1 − ν)², 2·(2ν² − ν + 3)/(1 − ν)³).
 
         Parameters
         ----------
@@ -82,7 +74,7 @@ class Coherence:
         c2 = 5 * math.sqrt(max(4 / (1 - nu) ** 2, 2 * (2 * nu**2 - nu + 3) / (1 - nu) ** 3))
         c1 = max(c2, 4 + nu ** (-1 / q))
         first = max(c1 * level, 2 * M * math.sqrt(n) * self.tau / nu)
-        return Thresholds(first, c2 * level, int(min(self.max_leaders, self.n_groups)))
+        return first, c2 * level
 
 
 def coherence(X: Any, groups: Any = None, *, nu: float = 0.5) -> Coherence:
@@ -117,7 +109,7 @@ def coherence(X: Any, groups: Any = None, *, nu: float = 0.5) -> Coherence:
     sets = fixed_groups(groups, design.features.schema)
     if sets.overlap:
         raise ValueError("The coherence indices are defined only for groups that do not overlap.")
-    sets = sets.restricted(design.scale > 0)
+    sets = sets.restricted(design.scale[sets.members] > 0)
     places = np.zeros(design.p, np.intp)
     places[sets.members] = sets.places
     maxima = screen(design, places)

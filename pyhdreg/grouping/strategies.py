@@ -163,6 +163,19 @@ def fixed_groups(groups: Any, schema: Schema) -> Groups:
     return Groups(range(groups.n_groups), members, starts, _uses_response(groups.strategy))
 
 
+def as_grouping(
+    strategy: str, groups: Groups, design: Design, count: int | None = None
+) -> Grouping:
+    """Describe the groups that a strategy built, given their `count` if the caller fixed it."""
+    schema = design.features.schema
+    labels, ranks = np.empty((2, design.p), np.intp)
+    labels[groups.members], ranks[groups.members] = groups.owner, groups.places
+    largest = find_delegates(design).max_correlations if count is None else None
+    names = None if schema.labels is None else schema.names(range(design.p))
+    first = groups.members[groups.starts[:-1]]
+    return Grouping(strategy, labels, ranks, len(groups), first, largest, names)
+
+
 def _letter(order: str, argument: str) -> str:
     if not isinstance(order, str) or order not in ORDERS:
         raise ValueError(f"{argument} must be one of {list(ORDERS)}, not {order!r}.")
@@ -177,16 +190,12 @@ def _grouping(X: Any, y: ArrayLike, strategy: str, count: int | None, seed: int 
     data = read_data(X, y)
     if data.y.ndim > 1:
         raise ValueError(f"Grouping takes one response, but y has shape {data.y.shape}.")
-    design, schema = Design.of(data.features), data.features.schema
+    design = Design.of(data.features)
     if count is not None:
         check_scalar(count, "n_groups", Integral, min_val=1, max_val=max(design.live.size, 1))
-    groups = _build(Problem(data, design), strategy, count, seed)
-    labels, ranks = np.empty((2, design.p), np.intp)
-    labels[groups.members], ranks[groups.members] = groups.owner, groups.places
-    largest = find_delegates(design).max_correlations if count is None else None
-    names = None if schema.labels is None else schema.names(range(design.p))
-    first = groups.members[groups.starts[:-1]]
-    return Grouping(strategy, labels, ranks, len(groups), first, largest, names)
+    return as_grouping(
+        strategy, _build(Problem(data, design), strategy, count, seed), design, count
+    )
 
 
 def _build(problem: Problem, strategy: str, count: int | None, seed: int | None) -> Groups:

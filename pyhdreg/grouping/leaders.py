@@ -1,0 +1,93 @@
+"""GR-LOL's two rankings: of all groups by correlation, then of the leaders by coefficient."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._solvers.jit import Floats, Ints
+from ..candidates import least_squares
+from ..design import Problem
+from .groups import Groups
+
+
+@dataclass(eq=False)
+class Ranking:
+    """The leader groups in the order in which they are kept, and least squares on all of them."""
+
+    groups: Ints
+    #: The norms of their coefficients, decreasing.
+    norms: Floats
+    #: Their columns in that order; the first k groups have the first ``ends[k]`` of them.
+    columns: Ints
+    ends: Ints
+    #: For each task, the Gram matrix of `columns` and the coefficients (..., columns).
+    grams: list[Floats]
+    coefs: list[Floats]
+
+
+def narrowed(groups: Groups, squares: Floats, budget: int) -> Groups:
+    """Cut each group that is too wide ever to lead down to the columns with the largest `squares`.
+
+    It keeps half of the budget, or whatever the other groups cannot use if that is more.
+    """
+    wide = groups.sizes > budget
+    if not wide.any():
+        return groups
+    width = max((budget + 1) // 2, (budget - groups.sizes[~wide].sum()) // wide.sum())
+    ranked = groups.members[np.lexsort((-squares[groups.members], groups.owner))]
+    members = np.where(wide[groups.owner], ranked, groups.members)
+    ordered = Groups(groups.labels, members, groups.starts, groups.from_response)
+    return ordered.restricted(~wide[groups.owner] | (groups.places < width))
+
+
+def find_leaders(groups: Groups, squares: Floats, budget: int, threshold: float) -> Ints:
+    """Return the groups by decreasing ρ², while ρ reaches `threshold` and their columns fit."""
+    strengths = np.bincount(groups.owner, squares[groups.members], len(groups))
+    eligible = np.flatnonzero((strengths >= threshold**2) & (groups.sizes > 0))
+    ranked = eligible[np.argsort(-strengths[eligible], kind="stable")]
+    return ranked[groups.sizes[ranked].cumsum() <= budget]
+
+
+def rank_leaders(
+    tasks: Sequence[Problem], weights: Sequence[float], groups: Groups, leaders: Ints
+) -> Ranking:
+    """Regress each task on the leaders, and rank them by the norm of all their coefficients."""
+    members = groups.members[groups.entries(leaders)]
+    owner = np.repeat(np.arange(leaders.size), groups.sizes[leaders])
+    columns = members[_first_occurrences(members)]
+    grams = [task.design.gram(columns) for task in tasks]
+    whole = np.ones((1, columns.size), bool)
+    coefs = [
+        least_squares(task, columns, whole, gram)[0]
+        for task, gram in zip(tasks, grams, strict=True)
+    ]
+
+    position = np.empty(tasks[0].design.p, np.intp)
+    position[columns] = np.arange(columns.size)
+    entries = position[members]
+    norms = np.sqrt(np.bincount(owner, summed_squares(coefs, weights)[entries], leaders.size))
+    order = np.argsort(-norms, kind="stable")
+    turn = np.argsort(order)[owner]
+    by_turn = np.argsort(turn, kind="stable")
+    by_turn = by_turn[_first_occurrences(entries[by_turn])]
+    moved = entries[by_turn]
+    return Ranking(
+        leaders[order],
+        norms[order],
+        columns[moved],
+        np.searchsorted(turn[by_turn], np.arange(leaders.size + 1)),
+        [gram.take(moved, 0).take(moved, 1) for gram in grams],
+        [values[..., moved] for values in coefs],
+    )
+
+
+def summed_squares(values: Sequence[Floats], weights: Sequence[float]) -> Floats:
+    """Add up the squares of each task's values (..., columns), over tasks and responses."""
+    squares = [(np.atleast_2d(task) ** 2).sum(axis=0) for task in values]
+    return np.dot(weights, squares)
+
+
+def _first_occurrences(values: Ints) -> Ints:
+    """Return the positions that hold a value for the first time, since groups may overlap."""
+    return np.sort(np.unique(values, return_index=True)[1])
