@@ -81,7 +81,7 @@ class _Tall(Components):
                 self._loadings[:, order] = (right / values).T / unit[order]
 
     def coordinates(self, problem: Problem) -> Floats:
-        return self._loadings @ problem.xty[self._design.live]
+        return problem.xty[..., self._design.live] @ self._loadings.T
 
     def combine(self, coordinates: Floats) -> Floats:
         return self._design.multiply(self._design.live, self.coefs(coordinates))

@@ -28,8 +28,8 @@ class Basis:
         self.vectors = vectors
 
     def coordinates(self, problem: Problem) -> Floats:
-        """Return the inner products (r,) of the vectors with the response."""
-        return self.vectors @ problem.y
+        """Return the inner products (..., r) of the vectors with each response."""
+        return problem.y @ self.vectors.T
 
     def combine(self, coordinates: Floats) -> Floats:
         """Return the combinations (m, n) that have these `coordinates` (m, r)."""

@@ -1,7 +1,5 @@
 """The base of the linear methods that fit several responses jointly."""
 
-from typing import Any
-
 from .linear import LinearMethod
 
 
@@ -21,8 +19,3 @@ class MultiResponse(LinearMethod):
     """
 
     _joint = True
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
