@@ -8,7 +8,11 @@ from .grouping import coherence as coherence
 from .grouping import gather as gather
 from .methods.grlol import GRLOL as GRLOL
 from .methods.grlol import LOL as LOL
+from .methods.group_lasso import MCP as MCP
+from .methods.group_lasso import SCAD as SCAD
+from .methods.group_lasso import GroupLasso as GroupLasso
 from .methods.lasso import Lasso as Lasso
+from .methods.multi_task import MultiTaskLasso as MultiTaskLasso
 from .methods.pivotal import PenalizedLikelihoodLasso as PenalizedLikelihoodLasso
 from .methods.pivotal import SquareRootLasso as SquareRootLasso
 from .methods.principal import PCR as PCR

@@ -31,6 +31,10 @@ ENTRIES = [
     Entry(hd.Lasso(refit=True), "linear sparse cautious"),
     Entry(hd.SquareRootLasso(), "linear sparse"),
     Entry(hd.PenalizedLikelihoodLasso(), "linear"),
+    Entry(hd.GroupLasso(), "linear sparse cautious"),
+    Entry(hd.MCP(), "linear sparse cautious"),
+    Entry(hd.SCAD(), "linear sparse cautious"),
+    Entry(hd.MultiTaskLasso(), "linear sparse cautious"),
     Entry(hd.Ridge(), "linear"),
     Entry(hd.PCR(), "linear"),
 ]

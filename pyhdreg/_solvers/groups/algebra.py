@@ -1,0 +1,109 @@
+"""Dense arithmetic on parts of arrays, given by offsets since a slice costs as much as a short loop.
+
+Unsigned indices spare numba's test for negative ones, which would stop vectorisation.
+"""
+
+import numpy as np
+
+from ..cholesky import solve_backward, solve_forward
+from ..jit import Floats, lean_kernel
+
+#: Added to the unit diagonal of a matrix that may be singular.
+DAMPING = 1e-11
+
+#: For a literal 0, numba would compile the function that it is passed to a second time.
+ZERO = np.intp(0)
+
+
+@lean_kernel
+def copy(source: Floats, out: Floats, size: int) -> None:
+    """Copy the first `size` entries."""
+    for i in range(size):
+        out[i] = source[i]
+
+
+@lean_kernel
+def dot(left: Floats, left_at: int, right: Floats, right_at: int, size: int) -> float:
+    """Return the inner product of two stretches of `size` entries."""
+    total = 0.0
+    for i in range(size):
+        total += left[np.uintp(left_at + i)] * right[np.uintp(right_at + i)]
+    return total
+
+
+@lean_kernel
+def dot_row(rows: Floats, row: int, vector: Floats, at: int, size: int) -> float:
+    """Return ``rows[row, :size] @ vector[at : at + size]``."""
+    total = 0.0
+    for i in range(size):
+        total += rows[row, i] * vector[np.uintp(at + i)]
+    return total
+
+
+@lean_kernel
+def subtract_row(out: Floats, at: int, scale: float, rows: Floats, row: int, size: int) -> None:
+    """Subtract ``scale * rows[row, :size]`` from ``out[at : at + size]``."""
+    for i in range(size):
+        out[np.uintp(at + i)] -= scale * rows[row, i]
+
+
+@lean_kernel
+def subtract_rows(
+    out: Floats, mix: Floats, rows: Floats, first: int, last: int, lo: int, hi: int
+) -> None:
+    """Subtract ``mix[first:last] @ rows[first:last, lo:hi]`` from ``out[lo:hi]``."""
+    j, span = first, range(np.uintp(lo), np.uintp(hi))
+    while j + 4 <= last:
+        a, b, c, d = mix[j], mix[j + 1], mix[j + 2], mix[j + 3]
+        for i in span:
+            out[i] -= a * rows[j, i] + b * rows[j + 1, i] + c * rows[j + 2, i] + d * rows[j + 3, i]
+        j += 4
+    if j + 2 <= last:
+        a, b = mix[j], mix[j + 1]
+        for i in span:
+            out[i] -= a * rows[j, i] + b * rows[j + 1, i]
+        j += 2
+    if j < last:
+        a = mix[j]
+        for i in span:
+            out[i] -= a * rows[j, i]
+
+
+@lean_kernel
+def factorise(matrix: Floats, size: int, work: Floats) -> bool:
+    """Replace the upper triangle by its Cholesky factor; tell whether it is positive definite."""
+    for j in range(size):
+        # `work` holds the factor's column j up to the diagonal, and becomes its row j from there.
+        for i in range(j):
+            work[i] = matrix[i, j]
+        for i in range(np.uintp(j), np.uintp(size)):
+            work[i] = matrix[j, i]
+        subtract_rows(work, work, matrix, ZERO, j, j, size)
+        if not work[j] > 0.0:
+            return False
+        scale = 1.0 / np.sqrt(work[j])
+        for i in range(np.uintp(j), np.uintp(size)):
+            matrix[j, i] = work[i] * scale
+    return True
+
+
+@lean_kernel
+def solve(factor: Floats, size: int, vector: Floats) -> None:
+    """Overwrite `vector` with the solution of ``factor.T @ factor @ x = vector``."""
+    solve_forward(factor, size, vector)
+    solve_backward(factor, size, vector)
+
+
+@lean_kernel
+def invert_factor(factor: Floats, size: int, work: Floats) -> None:
+    """Replace an upper factor by its inverse V, so that ``V @ V.T`` inverts the whole matrix."""
+    for j in range(size - 1, -1, -1):
+        row, scale = factor[j], 1.0 / factor[j, j]
+        for i in range(size):
+            work[i] = 0.0
+        work[j] = 1.0
+        # The rows below are already inverted, and are zero to the left of the diagonal.
+        for first in range(j + 1, size, 16):
+            subtract_rows(work, row, factor, first, min(first + 16, size), first, size)
+        for i in range(size):
+            row[i] = work[i] * scale

@@ -1,0 +1,63 @@
+"""Pieces of the fit's Jacobian Q H⁻¹ Qᵀ, where H is the Hessian in the non-zero groups."""
+
+import numpy as np
+
+from ..jit import Floats, lean_kernel
+from .algebra import DAMPING, factorise, invert_factor
+from .subproblem import Subproblem, curvatures, squared_norm
+
+# Larger matrices are split, so that most of the work is in matrix products.
+_LEAF = 160
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """Return the upper triangular V with ``V @ V.T`` = matrix⁻¹, from the upper triangle alone."""
+    size = len(matrix)
+    if size <= _LEAF:
+        root = np.array(matrix, order="C")
+        if not invert_root(root, np.empty(size)):
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        return root
+    half, root = size // 2, np.zeros((size, size))
+    root[:half, :half] = first = inverse_root(matrix[:half, :half])
+    corner = first.T @ matrix[:half, half:]
+    root[half:, half:] = second = inverse_root(matrix[half:, half:] - corner.T @ corner)
+    root[:half, half:] = -(first @ corner @ second)
+    return root
+
+
+@lean_kernel
+def invert_root(matrix: Floats, work: Floats) -> bool:
+    """Do `inverse_root`'s work in place; tell whether the matrix was positive definite."""
+    is_definite = factorise(matrix, len(matrix), work)
+    invert_factor(matrix, len(matrix), work)
+    return is_definite
+
+
+@lean_kernel
+def trace(
+    problem: Subproblem, mu: float, point: Floats, concave: bool, root: Floats, work: Floats
+) -> float:
+    """Return the Jacobian's trace, given the `inverse_root` V of the Hessian.
+
+    The Hessian is QᵀQ plus the penalty's own, D. So the trace is its size less Tr(Vᵀ D V).
+    """
+    total, row, n_tasks = float(len(root)), 0, problem.n_tasks
+    for group in range(len(problem.weights)):
+        square = squared_norm(problem, point, group)
+        if square == 0.0:
+            continue
+        across, along = curvatures(problem, group, mu, np.sqrt(square))
+        radial = ((along if concave else problem.ridges[group]) - across) / square
+        span = range(np.uintp(row), np.uintp(len(root)))
+        for i in span:
+            work[i] = 0.0
+        for at in range(problem.starts[group] * n_tasks, problem.starts[group + 1] * n_tasks):
+            coef = point[problem.width * n_tasks + at]
+            for i in span:
+                total -= (across + DAMPING) * root[row, i] ** 2
+                work[i] += coef * root[row, i]
+            row += 1
+        for i in span:
+            total -= radial * work[i] ** 2
+    return total

@@ -1,0 +1,244 @@
+"""Three ways to lower the objective: sweeps, Anderson's extrapolation of them, and Newton steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Floats, Ints, lean_kernel
+from .algebra import DAMPING, ZERO, copy, dot, factorise, solve, subtract_row, subtract_rows
+from .subproblem import (
+    Subproblem,
+    correlation,
+    curvatures,
+    fill_hessian,
+    objective,
+    shrink,
+    squared_norm,
+)
+
+#: The number of past sweeps that Anderson acceleration combines.
+MEMORY = 8
+
+
+class Scratch(NamedTuple):
+    """The point being improved, and work space."""
+
+    point: Floats
+    trial: Floats
+    step: Floats
+    # For Anderson acceleration: how the point and the step changed from sweep to sweep.
+    last_point: Floats
+    last_step: Floats
+    point_changes: Floats
+    step_changes: Floats
+    products: Floats
+    #: One number: how many changes were recorded.
+    stored: Ints
+    # A linear system, and for Newton's method the coefficient that each of its rows stands for.
+    system: Floats
+    solution: Floats
+    entries: Ints
+
+
+@lean_kernel
+def _sweep_columns(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float:
+    """Do `_sweep`'s work when each group is one number, without its loops over a group."""
+    width, largest = problem.width, 0.0
+    for j in range(len(problem.weights)):
+        old, level = point[np.uintp(width + j)], mu * problem.weights[j]
+        free, new = old + correlation(problem, point, j, ZERO), 0.0
+        if abs(free) > level:
+            size = shrink(abs(free), level, problem.ridges[j], problem.knee, problem.concavity)
+            new = size if free > 0.0 else -size
+        step[j] = new - old
+        if new != old:
+            point[np.uintp(width + j)] = new
+            subtract_row(point, ZERO, new - old, problem.matrix, j, width)
+            largest = max(largest, abs(new - old) / problem.weights[j])
+    return largest
+
+
+@lean_kernel
+def _sweep(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float:
+    """Minimise over each group in turn; store the step, and return its largest weighted norm."""
+    matrix, starts, n_tasks, width = problem.matrix, problem.starts, problem.n_tasks, problem.width
+    offset, largest = n_tasks * width, 0.0
+    for group in range(len(problem.weights)):
+        first, last, weight = starts[group], starts[group + 1], problem.weights[group]
+        square = 0.0
+        for task in range(n_tasks):
+            for j in range(first, last):
+                at = j * n_tasks + task
+                free = point[np.uintp(offset + at)] + correlation(problem, point, j, task)
+                step[np.uintp(at)] = free
+                square += free * free
+        ratio, kept = mu * weight / np.sqrt(square), 0.0
+        if ratio < 1.0:
+            kept = shrink(1.0, ratio, problem.ridges[group], problem.knee, problem.concavity)
+        square = 0.0
+        for at in range(first * n_tasks, last * n_tasks):
+            new = kept * step[np.uintp(at)]
+            change = new - point[np.uintp(offset + at)]
+            step[np.uintp(at)], point[np.uintp(offset + at)] = change, new
+            square += change * change
+        if square == 0.0:
+            continue
+        if n_tasks == 1:
+            subtract_rows(point, step, matrix, first, last, ZERO, width)
+        else:
+            for j in range(first, last):
+                for task in range(n_tasks):
+                    subtract_row(point, task * width, step[j * n_tasks + task], matrix, j, width)
+        largest = max(largest, square / (weight * weight))
+    return np.sqrt(largest)
+
+
+@lean_kernel
+def _accept(problem: Subproblem, mu: float, point: Floats, trial: Floats) -> bool:
+    """Move `point` to `trial`, unless that raises the objective by more than rounding."""
+    current = objective(problem, mu, point)
+    if not objective(problem, mu, trial) <= current + 1e-14 * abs(current):
+        return False
+    copy(trial, point, (problem.width + problem.starts[-1]) * problem.n_tasks)
+    return True
+
+
+@lean_kernel
+def _accelerate(problem: Subproblem, mu: float, scratch: Scratch, is_first: bool) -> None:
+    """Combine the last sweeps so that their steps cancel (Anderson acceleration).
+
+    The history outlives a level, since the slow directions hardly change along the path.
+    """
+    point, step, changes, mix = scratch.point, scratch.step, scratch.step_changes, scratch.solution
+    n_coefs = problem.starts[-1] * problem.n_tasks
+    size, slot = problem.width * problem.n_tasks + n_coefs, scratch.stored[0] % MEMORY
+    if not is_first:
+        scratch.stored[0] += 1
+        for i in range(size):
+            scratch.point_changes[slot, i] = point[i] - scratch.last_point[i]
+        for i in range(n_coefs):
+            changes[slot, i] = step[i] - scratch.last_step[i]
+    copy(point, scratch.last_point, size)
+    copy(step, scratch.last_step, n_coefs)
+    count = min(scratch.stored[0], MEMORY)
+    for a in range(count):
+        along, product = 0.0, 0.0
+        for i in range(n_coefs):
+            along += changes[a, i] * step[i]
+            product += changes[a, i] * changes[slot, i]
+        mix[a] = along
+        if not is_first:
+            scratch.products[a, slot] = scratch.products[slot, a] = product
+    for a in range(count):
+        for b in range(count):
+            scratch.system[a, b] = scratch.products[a, b]
+        scratch.system[a, a] *= 1.0 + DAMPING
+    if count > 0 and factorise(scratch.system, count, scratch.trial):
+        solve(scratch.system, count, mix)
+        copy(point, scratch.trial, size)
+        subtract_rows(scratch.trial, mix, scratch.point_changes, ZERO, count, ZERO, size)
+        _accept(problem, mu, point, scratch.trial)
+
+
+@lean_kernel
+def _newton_direction(problem: Subproblem, mu: float, scratch: Scratch) -> int:
+    """Put Newton's step in ``scratch.step``; return how many coefficients it moves."""
+    point, step, n_tasks = scratch.point, scratch.step, problem.n_tasks
+    for group in range(len(problem.weights)):
+        norm = np.sqrt(squared_norm(problem, point, group))
+        across = curvatures(problem, group, mu, norm)[0]
+        for at in range(problem.starts[group] * n_tasks, problem.starts[group + 1] * n_tasks):
+            pull = correlation(problem, point, at // n_tasks, at % n_tasks)
+            step[at] = pull - across * point[problem.width * n_tasks + at] if norm > 0.0 else 0.0
+    for attempt in range(2):
+        size = fill_hessian(problem, mu, point, attempt == 0, scratch.system, scratch.entries)
+        if factorise(scratch.system, size, scratch.trial):
+            break
+        size = 0
+    for b in range(size):
+        scratch.solution[b] = step[scratch.entries[b]]
+    solve(scratch.system, size, scratch.solution)
+    for b in range(size):
+        step[scratch.entries[b]] = scratch.solution[b]
+    return size
+
+
+@lean_kernel
+def _newton(problem: Subproblem, mu: float, scratch: Scratch) -> bool:
+    """Take a Newton step in the non-zero groups; tell whether it ended by removing one."""
+    point, trial, step = scratch.point, scratch.trial, scratch.step
+    n_tasks, starts, width = problem.n_tasks, problem.starts, problem.width
+    offset, size = n_tasks * width, _newton_direction(problem, mu, scratch)
+
+    # The penalty has a corner at zero: stop where the first group comes abreast of it.
+    length, leaving_lo, leaving_hi = 1.0, 0, 0
+    for group in range(len(problem.weights)):
+        lo, hi = starts[group] * n_tasks, starts[group + 1] * n_tasks
+        square = squared_norm(problem, point, group)
+        inward = -dot(point, offset + lo, step, lo, hi - lo)
+        if inward * length > square:
+            length, leaving_lo, leaving_hi = square / inward, lo, hi
+    for _ in range(4 if size else 0):
+        copy(point, trial, offset + starts[-1] * n_tasks)
+        for b in range(size):
+            at = scratch.entries[b]
+            change = -point[offset + at] if leaving_lo <= at < leaving_hi else length * step[at]
+            trial[offset + at] += change
+            subtract_row(trial, at % n_tasks * width, change, problem.matrix, at // n_tasks, width)
+        if _accept(problem, mu, point, trial):
+            return leaving_hi > 0
+        length, leaving_hi = 0.4 * length, 0
+    return False
+
+
+@lean_kernel
+def sweep_cost(problem: Subproblem) -> float:
+    """Return roughly what a sweep and its acceleration cost, in multiplications."""
+    per_coef = problem.width * (1.0 if problem.is_gram else 1.5) + 200.0
+    return problem.starts[-1] * problem.n_tasks * per_coef + 5000.0
+
+
+@lean_kernel
+def _newton_cost(problem: Subproblem, scratch: Scratch) -> float:
+    """Return roughly what a Newton step costs, in sweeps; infinity if there is no room for it."""
+    size = 0
+    for group in range(len(problem.weights)):
+        if squared_norm(problem, scratch.point, group) > 0.0:
+            size += (problem.starts[group + 1] - problem.starts[group]) * problem.n_tasks
+    if size > len(scratch.entries):
+        return np.inf
+    per_entry = size / 6 + 40.0 + (0.0 if problem.is_gram else problem.width / 2)
+    return size * size * per_entry / sweep_cost(problem) + 2.0
+
+
+@lean_kernel
+def descend(problem: Subproblem, mu: float, scratch: Scratch, goal: float, limit: int) -> int:
+    """Improve ``scratch.point`` until the steps fall below `goal`; return the effort, in sweeps.
+
+    It stops early when the effort reaches `limit`. It ends with a sweep, so zeros are exact.
+    """
+    point, step = scratch.point, scratch.step
+    is_scalar = problem.starts[-1] * problem.n_tasks == len(problem.weights)
+    effort, streak, patience, first = 0, 0, 3, 0.0
+    while True:
+        if is_scalar:
+            change = _sweep_columns(problem, mu, point, step)
+        else:
+            change = _sweep(problem, mu, point, step)
+        effort, streak = effort + 1, streak + 1
+        if change <= goal or effort >= limit:
+            return effort
+        if streak == 1:
+            first = change
+        elif streak >= patience and streak % 3 == 0:
+            # Turn to Newton's method if the sweeps, at their present rate, would cost more.
+            # It is exact for single numbers, and takes about two steps otherwise.
+            cost = _newton_cost(problem, scratch)
+            rate = np.log(first / change) / (streak - 1) * (1.0 if is_scalar else 2.0)
+            if cost < np.inf and np.log(change / goal) > rate * cost:
+                effort += int(cost)
+                while _newton(problem, mu, scratch) and effort < limit:
+                    effort += int(cost)
+                streak, patience = 0, patience + patience // 2
+                continue
+        _accelerate(problem, mu, scratch, streak == 1)

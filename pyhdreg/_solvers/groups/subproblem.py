@@ -1,0 +1,144 @@
+"""The objective on a working set of groups, and its derivatives.
+
+At the level μ, with one column of Y and of each B_g per task, it is
+
+    ½‖Y − Σ Q_g B_g‖² + Σ ρ(‖B_g‖; μ·weight_g) + ½ Σ ridge_g·‖B_g‖².
+
+The slope of ρ(t; ℓ) is ℓ up to t = knee·ℓ, and then falls to zero at the rate `concavity`. That
+covers the lasso (no concavity), MCP (no knee) and SCAD.
+
+A *point* is one flat vector: first the state (tasks × width), then the coefficients (columns ×
+tasks). The state is Qᵀ·residual when the matrix is QᵀQ, and the residual when it is Qᵀ. Either is
+affine in the coefficients, so an affine combination of points is a point, and an extrapolation
+can be made and judged without touching the matrix.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Floats, Ints, lean_kernel
+from .algebra import DAMPING, ZERO, dot, dot_row
+
+
+class Subproblem(NamedTuple):
+    """Some groups, their penalty and the responses."""
+
+    matrix: Floats
+    is_gram: bool
+    #: The length of a task's state.
+    width: int
+    n_tasks: int
+    #: The state at zero coefficients.
+    target: Floats
+    #: Group g holds the columns ``starts[g]:starts[g + 1]``.
+    starts: Ints
+    weights: Floats
+    ridges: Floats
+    knee: float
+    concavity: float
+
+
+@lean_kernel
+def shrink(norm: float, level: float, ridge: float, knee: float, concavity: float) -> float:
+    """Return the t that minimises ½(t − norm)² + ρ(t; level) + ½·ridge·t², if norm > level."""
+    # The reciprocals do not depend on `norm`, so the processor need not wait for them.
+    straight = (norm - level) * (1.0 / (1.0 + ridge))
+    if concavity == 0.0:
+        return straight
+    bent = (norm - level - concavity * knee * level) * (1.0 / (1.0 + ridge - concavity))
+    return min(max(straight, bent), norm * (1.0 / (1.0 + ridge)))
+
+
+@lean_kernel
+def curvatures(problem: Subproblem, group: int, mu: float, norm: float) -> tuple[float, float]:
+    """Return the curvature of a non-zero group's penalty across its direction, and along it.
+
+    The first, times the coefficients, is also the penalty's gradient.
+    """
+    level, ridge = mu * problem.weights[group], problem.ridges[group]
+    fall = problem.concavity * max(norm - problem.knee * level, 0.0)
+    along = ridge - problem.concavity if 0.0 < fall < level else ridge
+    return ridge + max(level - fall, 0.0) / norm, along
+
+
+@lean_kernel
+def correlation(problem: Subproblem, point: Floats, column: int, task: int) -> float:
+    """Return the inner product of a column with a task's residual."""
+    if problem.is_gram:
+        return point[np.uintp(task * problem.width + column)]
+    return dot_row(problem.matrix, column, point, task * problem.width, problem.width)
+
+
+@lean_kernel
+def squared_norm(problem: Subproblem, point: Floats, group: int) -> float:
+    """Return the squared norm of a group's coefficients."""
+    first, last = problem.starts[group], problem.starts[group + 1]
+    at = (problem.width + first) * problem.n_tasks
+    return dot(point, at, point, at, (last - first) * problem.n_tasks)
+
+
+@lean_kernel
+def objective(problem: Subproblem, mu: float, point: Floats) -> float:
+    """Return the objective, up to a constant."""
+    n_tasks, width, knee, concavity = (
+        problem.n_tasks,
+        problem.width,
+        problem.knee,
+        problem.concavity,
+    )
+    total = 0.0
+    if problem.is_gram:
+        for task in range(n_tasks):
+            for j in range(problem.starts[-1]):
+                at, coef = np.uintp(task * width + j), point[np.uintp((width + j) * n_tasks + task)]
+                total -= 0.5 * coef * (problem.target[at] + point[at])
+    else:
+        total = 0.5 * dot(point, ZERO, point, ZERO, n_tasks * width)
+    for group in range(len(problem.weights)):
+        square = squared_norm(problem, point, group)
+        if square > 0.0:
+            norm, level = np.sqrt(square), mu * problem.weights[group]
+            past = max(norm - knee * level, 0.0)
+            if concavity * past > level:
+                total += level * level * (knee + 0.5 / concavity)
+            else:
+                total += level * norm - 0.5 * concavity * past * past
+            total += 0.5 * problem.ridges[group] * square
+    return total
+
+
+@lean_kernel
+def fill_hessian(
+    problem: Subproblem, mu: float, point: Floats, concave: bool, hessian: Floats, entries: Ints
+) -> int:
+    """Write the upper triangle of the Hessian in the non-zero groups, and return its size.
+
+    The places of its coefficients go to `entries`. Unless `concave`, the penalty's negative
+    curvature is left out, which makes it positive definite.
+    """
+    n_tasks, matrix = problem.n_tasks, problem.matrix
+    offset, size = n_tasks * problem.width, ZERO
+    for group in range(len(problem.weights)):
+        square = squared_norm(problem, point, group)
+        if square == 0.0:
+            continue
+        across, along = curvatures(problem, group, mu, np.sqrt(square))
+        radial = ((along if concave else problem.ridges[group]) - across) / square
+        lo = problem.starts[group] * n_tasks
+        for at in range(lo, problem.starts[group + 1] * n_tasks):
+            entries[size], column = at, at // n_tasks
+            for b in range(size + 1):
+                other, value = entries[b], 0.0
+                partner = other if n_tasks == 1 else other // n_tasks
+                if other - partner * n_tasks == at - column * n_tasks:
+                    if problem.is_gram:
+                        value = matrix[column, partner]
+                    else:
+                        value = dot_row(matrix, column, matrix[partner], ZERO, problem.width)
+                if other >= lo:
+                    value += radial * point[offset + at] * point[offset + other]
+                hessian[b, size] = value
+            hessian[size, size] += across + DAMPING
+            size += 1
+    return size

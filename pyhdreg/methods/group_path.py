@@ -1,0 +1,120 @@
+"""What the methods with a penalty on groups share: their levels, and their candidates."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._solvers.jit import Floats
+from ..candidates import Levels
+from ..candidates.groups import GroupFits, GroupPenalty
+from ..candidates.tasks import TaskFits
+from ..design import Design, Problem
+from .group_descent import Descent, Solutions
+
+if TYPE_CHECKING:
+    from .linear import SparseMethod
+
+#: The number of levels in the default grid, unless it has to go on.
+N_LEVELS = 100
+
+# It goes on in steps of this ratio, so many levels at a time, and never below this share of its top.
+_RATIO, _EXTENSION, _BOTTOM = 0.85, 6, 1e-9
+# The number of active columns at which a rule first sees the path.
+_FIRST_STAGE = 48
+
+
+def trace_groups(
+    method: "SparseMethod",
+    problem: Problem,
+    penalty: GroupPenalty,
+    levels: Levels | None,
+    n_groups: int | None = None,
+) -> Iterator[GroupFits]:
+    """Yield the fits at `levels`, or ever longer beginnings of the path on the default grid.
+
+    Given `n_groups`, a support is weighed as a choice among so many groups, not among columns.
+    """
+    design, descent = problem.design, Descent(problem, penalty)
+    root, cap = np.sqrt(design.n), method._size_cap(design)
+    alphas = _default_grid(design, descent.top / root)
+    hidden, end, stage = 0, min(N_LEVELS, alphas.size), _FIRST_STAGE
+    if levels is not None:
+        # The default grid leads down to the first level, so a concave penalty finds the minimum
+        # that its path would. A convex one needs only enough of it for a warm start.
+        lead = alphas[alphas > levels["alpha"][0] * (1 + 1e-9)][:: 1 if penalty.concavity else 4]
+        alphas = np.append(lead, levels["alpha"])
+        hidden, end, stage = lead.size, alphas.size, penalty.bases.columns.size + 1
+
+    done, traces = 0, dict[int, float]()
+    while True:
+        room = max(min(stage, cap + 1 if cap < design.p else stage) - descent.n_active, 8)
+        done += descent.advance(root * alphas[done:end], room)
+        is_due = descent.n_active >= stage or (descent.n_active > cap and cap < design.p)
+        if done > hidden and (done == end or is_due):
+            solved = descent.solutions(hidden)
+            fits = _candidates(method, problem, alphas[hidden:done], solved, n_groups)
+            if (too_large := np.flatnonzero(fits.supports.sum(axis=1) > cap)).size:
+                yield _cut(fits, solved, too_large[0])
+                return
+            if done == end and end < alphas.size and _still_improves(fits):
+                end = min(end + _EXTENSION, alphas.size)
+            fits.complete, fits.traces = done == end, traces
+            yield fits
+            if fits.complete:
+                return
+            stage = max(stage, 2 * descent.n_active)
+
+
+def _default_grid(design: Design, top: float) -> Floats:
+    """Return grpreg's levels, followed by all that may be needed after them."""
+    if not top:
+        return np.zeros(1)
+    end = 1e-4 if design.n > design.p else 0.05
+    further = _RATIO ** np.arange(1, np.log(_BOTTOM / end) / np.log(_RATIO))
+    return top * np.append(end ** (np.arange(N_LEVELS) / (N_LEVELS - 1)), end * further)
+
+
+def _still_improves(fits: GroupFits) -> bool:
+    """Tell whether the last fit is far from saturated, and no worse than the one before by GCV."""
+    design, last = fits.problem.design, np.array([len(fits) - 2, len(fits) - 1])
+    n, n_tasks = design.n - design.n_free, fits.latent.shape[1]
+    df = fits.penalty.rough_df(fits.mus[last], fits.latent[last], n) / n_tasks
+    if df[1] >= 0.75 * design.max_rank:
+        return False
+    before, now = (fits.residuals(last).reshape(2, -1) ** 2).sum(axis=1) / (n - df) ** 2
+    return bool(now <= before * (1 + 1e-6))
+
+
+def _candidates(
+    method: "SparseMethod",
+    problem: Problem,
+    alphas: Floats,
+    solved: Solutions,
+    n_groups: int | None,
+) -> GroupFits:
+    (columns, coefs), bases = solved.on_columns(), solved.penalty.bases
+    is_active = solved.penalty.norms(solved.latent) > 0
+    selected = np.zeros((alphas.size, columns.size), bool)
+    candidate, entry = np.nonzero(is_active.repeat(bases.sizes, axis=1))
+    selected[candidate, np.searchsorted(columns, bases.columns)[entry]] = True
+    return (GroupFits if problem.y.ndim == 1 else TaskFits)(
+        method=method,
+        problem=problem,
+        levels={"alpha": alphas},
+        columns=columns,
+        coefs=coefs[:, 0] if problem.y.ndim == 1 else coefs,
+        selected=selected,
+        n_groups=n_groups,
+        group_counts=None if n_groups is None else is_active.sum(axis=1),
+        **solved._asdict(),
+    )
+
+
+def _cut(fits: GroupFits, solved: Solutions, count: int) -> GroupFits:
+    """Keep the first `count` candidates: those within max_features."""
+    alphas = fits.levels["alpha"]
+    if not count:
+        raise ValueError(f"alpha={alphas[0]:.6g} selects more columns than max_features allows.")
+    kept = solved._replace(latent=solved.latent[:count])
+    return _candidates(fits.method, fits.problem, alphas[:count], kept, fits.n_groups)
