@@ -34,6 +34,8 @@ class Path:
     def __init__(self, fits: Candidates) -> None:
         self.levels, self.complete = fits.levels, fits.complete
         self.schema = fits.problem.data.features.schema
+        #: The groups of columns, for the methods that have them.
+        self.groups = getattr(fits, "partition", None)
         self._method = fits.method._unfitted()
         self._fingerprint = _fingerprint(fits.problem)
 
@@ -136,6 +138,8 @@ class LinearPath(Path):
         """Return the fit at a level: any level between the lasso's knots, else one of `alphas`."""
         alphas = self.alphas
         same = np.flatnonzero(np.isclose(alphas, alpha, rtol=1e-12, atol=0))
+        if same.size > 1 and len(self.levels) > 1:
+            raise ValueError(f"Several candidates have alpha={alpha}: take one with path[index].")
         if same.size:
             return self[same[0]]
         if not (self._piecewise_linear and alpha > alphas[-1]):

@@ -155,6 +155,10 @@ class Candidates(ABC):
         sums = squares @ self.problem.design.root[np.unique(test)] ** 2
         return sums[np.minimum(np.arange(len(self)), sums.size - 1)]
 
+    def pruned(self, index: int) -> int:
+        """Return the candidate that remains when steps that may be due to chance are undone."""
+        return index
+
     def simplest(self, which: Ints) -> int:
         """Return the simplest of some candidates."""
         return int(which.min())
@@ -164,6 +168,10 @@ class Candidates(ABC):
         if self.is_exact(index):
             return 0.0
         return float(np.sqrt(self.rss[index] / max(self.n - self.df[index], 1)))
+
+    def sigma_given_error(self, index: int, error: float) -> float | None:
+        """Estimate it from a mean squared error on unseen rows, if that is better than `sigma`."""
+        return None
 
     def describe(self) -> dict[str, NDArray[Any]]:
         """Return the columns of `selection_` that describe the candidates."""

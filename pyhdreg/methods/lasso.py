@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._solvers.jit import Floats
 from ..candidates import Levels, LinearFits, SupportFits
 from ..design import Problem
 from ..path import LinearPath, interpolate
@@ -54,9 +55,8 @@ class Lasso(WeightedPenalty):
     refit: bool = False
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SupportFits]:
-        design = problem.design
         floor = 0.0 if levels is None else levels["alpha"][-1]
-        weights, cap = self._l1_weights(design), self._size_cap(design)
+        weights, cap = self._weights(problem), self._size_cap(problem.design)
         for knots in trace_lasso(problem, weights, floor=floor, max_size=cap):
             if levels is None or knots.complete:
                 alphas, columns, coefs, complete = knots if levels is None else at(knots, levels)
@@ -69,6 +69,9 @@ class Lasso(WeightedPenalty):
                     coefs=coefs,
                 )
                 yield fits.refitted() if self.refit else fits
+
+    def _weights(self, problem: Problem) -> Floats:
+        return self._l1_weights(problem.design)
 
     def _record(self, fits: LinearFits) -> LinearPath:
         return LinearPath(fits, piecewise_linear=self.alpha is None and not self.refit)

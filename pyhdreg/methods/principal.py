@@ -91,7 +91,7 @@ class Ridge(PrincipalMethod):
     >>> X, y = load_diabetes(return_X_y=True)
     >>> fit = Ridge().fit(X, y)
     >>> round(fit.alpha_, 3), round(fit.sigma_, 1)
-    (0.004, 54.1)
+    (0.004, 54.2)
     """
 
     alpha: ArrayLike | None = None

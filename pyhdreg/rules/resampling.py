@@ -55,6 +55,7 @@ class Resampling(Rule, ABC):
             near = np.flatnonzero(scores <= (scores + selection.parts["se"])[selection.index])
             selection.index = fits.simplest(near)
             selection.reason = f"{type(self).__name__}, within one standard error of the best"
+        selection.sigma = fits.sigma_given_error(selection.index, scores[selection.index])
         return selection
 
     def _seed(self, fits: Candidates) -> int | None:
