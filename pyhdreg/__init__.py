@@ -2,6 +2,9 @@
 
 # Each name is imported as itself, which marks it as public.
 from . import datasets as datasets
+from .diagnostics import compatibility_constant as compatibility_constant
+from .diagnostics import diagnose as diagnose
+from .diagnostics import restricted_eigenvalue as restricted_eigenvalue
 from .grouping import Grouping as Grouping
 from .grouping import brg as brg
 from .grouping import coherence as coherence
@@ -17,7 +20,20 @@ from .methods.pivotal import PenalizedLikelihoodLasso as PenalizedLikelihoodLass
 from .methods.pivotal import SquareRootLasso as SquareRootLasso
 from .methods.principal import PCR as PCR
 from .methods.principal import Ridge as Ridge
+from .methods.smoothers.basis_projection import BasisProjection as BasisProjection
+from .methods.smoothers.kernel_ridge import KernelRidge as KernelRidge
+from .methods.smoothers.nadaraya_watson import NadarayaWatson as NadarayaWatson
+from .methods.smoothers.neighbours import KNearest as KNearest
+from .methods.smoothers.spline import SmoothingSpline as SmoothingSpline
 from .path import Path as Path
+from .plotting import Display as Display
+from .plotting import plot_brg as plot_brg
+from .plotting import plot_coefficients as plot_coefficients
+from .plotting import plot_criterion as plot_criterion
+from .plotting import plot_groups as plot_groups
+from .plotting import plot_path as plot_path
+from .plotting import plot_residuals as plot_residuals
+from .plotting import plot_smoother as plot_smoother
 from .rules import AIC as AIC
 from .rules import BIC as BIC
 from .rules import EBIC as EBIC

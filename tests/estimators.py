@@ -37,6 +37,11 @@ ENTRIES = [
     Entry(hd.MultiTaskLasso(), "linear sparse cautious"),
     Entry(hd.Ridge(), "linear"),
     Entry(hd.PCR(), "linear"),
+    Entry(hd.SmoothingSpline(), "signal"),
+    Entry(hd.KernelRidge()),
+    Entry(hd.NadarayaWatson()),
+    Entry(hd.KNearest()),
+    Entry(hd.BasisProjection()),
 ]
 
 

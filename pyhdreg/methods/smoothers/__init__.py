@@ -1,0 +1,1 @@
+"""Non-parametric regression: linear smoothers and sparse additive models."""

@@ -1,0 +1,119 @@
+"""What the linear smoothers have in common."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._solvers.jit import Floats, Ints
+from ...candidates import Candidates, Spaces
+from ...design import Features
+from ...design.storage import blocks
+from ..base import Method, read_grid
+
+#: Some fitted functions, which give predictions (functions, rows). It can be pickled.
+Model = Callable[[Features], Floats]
+
+
+@dataclass(kw_only=True, eq=False)
+class SmootherFits(Candidates):
+    """Fits A·y, for matrices A that do not depend on y."""
+
+    def offers(self) -> set[str]:
+        return {"df", "loo", "spaces"}
+
+    @abstractmethod
+    def model(self, which: Ints) -> Model:
+        """Return some of the candidates as functions, which hold nothing of the caller's."""
+
+    def predict(self, features: Features) -> Floats:
+        every = np.arange(len(self))
+        parts = blocks(len(self), self.n // 8)
+        return np.concatenate([self.model(every[part])(features) for part in parts])
+
+    @property
+    def can_interpolate(self) -> bool:
+        return True
+
+    @cached_property
+    def mean(self) -> float:
+        """What the problem took from y: its weighted mean, or 0 without an intercept."""
+        return float(self.problem.restore(np.empty(0, np.intp), np.empty(0))[2])
+
+    @cached_property
+    def centred(self) -> Floats:
+        """The rest of y, not weighted."""
+        return self.problem.y / self.problem.design.root
+
+    def describe(self) -> dict[str, NDArray[Any]]:
+        return {**self.levels, "df": self.df, "rss": self.rss}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Smoother(Method):
+    """A method that proposes `SmootherFits`.
+
+    Parameters
+    ----------
+    random_state : int
+        The seed of the folds, if the rule is cross-validation.
+
+    Attributes
+    ----------
+    df_ : float
+        The degrees of freedom of the fit: the trace of its smoothing matrix.
+    """
+
+    random_state: int | None = 0
+
+    def _adopt(self, fits: SmootherFits, index: int) -> None:
+        self._model, self.df_ = fits.model(np.array([index])), float(fits.df[index])
+
+    def _predict(self, features: Features) -> Floats:
+        return self._model(features)[0]
+
+    def _summary(self) -> Any:
+        summary = super()._summary()
+        summary.facts["degrees of freedom"] = self.df_
+        return summary
+
+
+def side_by_side(chains: Sequence[Spaces]) -> Spaces:
+    """Score each group of candidates on its own chain of spaces, at a price for their number."""
+    n, width = chains[0].n, max(chain.dim.size for chain in chains)
+
+    def stack(name: str) -> Floats:
+        # A short chain repeats its last space.
+        tables = [np.broadcast_to(getattr(c, name), np.shape(c.inside)) for c in chains]
+        return np.concatenate([t.take(np.arange(width), axis=1, mode="clip") for t in tables])
+
+    dim, weight, rss, inside, outside = map(stack, ("dim", "weight", "rss", "inside", "outside"))
+    return Spaces(n, dim, weight + np.log(len(chains)), rss, n // 2, inside, outside)
+
+
+def check_size(count: int, limit: int, what: str, instead: str) -> None:
+    """Refuse a job whose cost grows as the square or the cube of `count`, before it starts."""
+    if count > limit:
+        raise ValueError(
+            f"{what} works on an n × n matrix and is limited to n = {limit:,}, but n is "
+            f"{count:,}. Use {instead} instead."
+        )
+
+
+def read_choice(value: Any, choices: Sequence[str], argument: str) -> str:
+    """Check that an argument is one of a few names."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{argument} must be one of {list(choices)}, not {value!r}.")
+    return value
+
+
+def read_bandwidths(values: Any) -> Floats:
+    """Check one or more bandwidths, and return them with the widest first."""
+    grid = read_grid(values, "bandwidth")
+    if not grid[0] > 0:
+        raise ValueError(f"bandwidth must be positive: got {values}.")
+    return grid[::-1].copy()

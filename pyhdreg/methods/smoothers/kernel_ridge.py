@@ -1,0 +1,291 @@
+"""Kernel ridge regression."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property, partial
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg.lapack import dpstrf
+from scipy.spatial.distance import cdist
+
+from ..._solvers.jit import Floats, Ints
+from ...candidates import Levels, Spaces
+from ...candidates.spectral import Basis, SpectralFits
+from ...design import Design, Features, Problem
+from ...design.storage import blocks
+from ...rules import Rule
+from ..base import read_grid
+from .base import (
+    Model,
+    Smoother,
+    SmootherFits,
+    check_size,
+    read_bandwidths,
+    read_choice,
+    side_by_side,
+)
+from .points import Frame, Sites
+
+#: The most distinct rows.
+MAX_ROWS = 4000
+
+# An eigenvalue below this share of the kernel's trace is mostly rounding error.
+_NEGLIGIBLE = 1e-14
+
+
+def _gaussian(r: Floats) -> Floats:
+    return np.exp(-0.5 * np.minimum(r, 26.0) ** 2)  # smaller values would only slow the products
+
+
+def _laplace(r: Floats) -> Floats:
+    return np.exp(-np.minimum(r, 340.0))
+
+
+def _matern(r: Floats) -> Floats:
+    s = np.sqrt(5.0) * r
+    return (1 + s + s * s / 3) * _laplace(s)
+
+
+_KERNELS = {"gaussian": _gaussian, "matern": _matern, "laplace": _laplace}
+
+
+@dataclass(eq=False, repr=False)
+class KernelRidge(Smoother):
+    """Kernel ridge regression, with all the levels of a bandwidth from one eigendecomposition.
+
+    It minimises ‖y − b − f(X)‖²/n + α·‖f‖², with the norm of the kernel's Hilbert space. So n·α is
+    scikit-learn's ``alpha``, and 1/(2h²) its ``gamma``. It takes up to 4,000 distinct rows.
+
+    Parameters
+    ----------
+    alpha, bandwidth : float or array, optional
+        A number fixes the parameter; arrays give the grid that the rule chooses from. The
+        bandwidth h is in the units of a single column, and in standard deviations for several
+        that are standardised.
+    kernel : {"gaussian", "matern", "laplace"}
+        With r the distance over h: exp(−r²/2), Matérn's of order 5/2, or exp(−r).
+    select : str or Rule
+        The rule that chooses α and h.
+    fit_intercept : bool
+        Whether to fit b, which is not penalised.
+    standardize : bool
+        Whether to scale several columns to unit variance before measuring distances.
+    random_state : int
+        The seed of the folds, if the rule is cross-validation.
+
+    Attributes
+    ----------
+    alpha_, bandwidth_ : float
+    df_, sigma_, path_, selection_
+        The results that the smoothers share.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-1, 1, (200, 2))
+    >>> fit = KernelRidge().fit(X, X[:, 0] * X[:, 1] + 0.1 * rng.standard_normal(200))
+    >>> fit.predict([[0.7, 0.7]]).round(1), round(fit.sigma_, 1)
+    (array([0.5]), 0.1)
+    """
+
+    alpha: ArrayLike | None = None
+    _: KW_ONLY
+    bandwidth: ArrayLike | None = None
+    kernel: str = "gaussian"
+    select: str | Rule = "gcv"
+    fit_intercept: bool = True
+    standardize: bool = True
+
+    def _design(self, features: Features) -> Design:
+        return Design.of(features, self.fit_intercept)
+
+    def _levels(self) -> Levels | None:
+        if self.alpha is None or self.bandwidth is None:
+            return None
+        return _pairs(read_bandwidths(self.bandwidth), read_grid(self.alpha, "alpha")[::-1])
+
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["KernelFits"]:
+        profile = _KERNELS[read_choice(self.kernel, list(_KERNELS), "kernel")]
+        sites = Sites.of(problem.data.features, self.standardize)
+        instead = "SmoothingSpline for one column, and KNearest or SparseAdditive for more,"
+        check_size(len(sites), MAX_ROWS, "KernelRidge", instead)
+        levels = levels or self._grid(sites)
+        yield KernelFits(method=self, problem=problem, levels=levels, sites=sites, profile=profile)
+
+    def _grid(self, sites: Sites) -> Levels:
+        alphas = 10 ** -np.arange(-1.0, 9.1, 1 / 3)
+        # Below a few spacings, a kernel no longer reaches across the gaps between the rows.
+        widest = 4 * sites.radius
+        narrowest = sites.spacing * (4 if sites.on_line else 0.5)
+        widths = widest * 0.5 ** np.arange(np.clip(np.log2(widest / narrowest) + 0.1, 1, 12))
+        return _pairs(
+            widths if self.bandwidth is None else read_bandwidths(self.bandwidth),
+            alphas if self.alpha is None else read_grid(self.alpha, "alpha")[::-1],
+        )
+
+
+def _pairs(widths: Floats, alphas: Floats) -> Levels:
+    bandwidth, alpha = np.array(list(product(widths, alphas))).T
+    return {"bandwidth": bandwidth, "alpha": alpha}
+
+
+@dataclass(eq=False)
+class Expansions:
+    """Functions ``intercept + Σ coef·kernel(x, point)``."""
+
+    frame: Frame
+    points: Floats
+    profile: Callable[[Floats], Floats]
+    width: float
+    coefs: Floats
+    intercepts: Floats
+
+    def __call__(self, features: Features) -> Floats:
+        queries = self.frame(features)
+        out = np.empty((len(self.coefs), len(queries)))
+        for part in blocks(len(queries), len(self.points)):
+            out[:, part] = self.coefs @ self.profile(cdist(self.points, queries[part]) / self.width)
+        return out + self.intercepts[:, None]
+
+
+def _predict_with_all(models: list[Model], features: Features) -> Floats:
+    return np.concatenate([model(features) for model in models])
+
+
+@dataclass(kw_only=True, eq=False)
+class KernelFits(SmootherFits):
+    """One family of shrinkers per bandwidth."""
+
+    sites: Sites
+    profile: Callable[[Floats], Floats]
+
+    @cached_property
+    def rss(self) -> Floats:
+        return self._joined("rss")
+
+    @cached_property
+    def df(self) -> Floats:
+        return self._joined("df")
+
+    @cached_property
+    def minimal_penalty(self) -> Floats:
+        return self._joined("minimal_penalty")
+
+    @cached_property
+    def loo_error(self) -> Floats:
+        return self._joined("loo_error")
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        return side_by_side([family.spaces for family in self._families])
+
+    def residuals(self, which: Ints) -> Floats:
+        return np.concatenate([family.residuals(own) for family, own in self._locate(which)])
+
+    def leverages(self, which: Ints) -> Floats:
+        return np.concatenate([family.leverages(own) for family, own in self._locate(which)])
+
+    def model(self, which: Ints) -> Model:
+        return partial(
+            _predict_with_all, [family.model(own) for family, own in self._locate(which)]
+        )
+
+    def simplest(self, which: Ints) -> int:
+        return int(which[self.df[which].argmin()])
+
+    def _joined(self, name: str) -> Floats:
+        return np.concatenate([getattr(family, name) for family in self._families])
+
+    def _locate(self, which: Ints) -> Iterator[tuple["_Family", Ints]]:
+        """Yield the family of each run of candidates, and their places in it."""
+        family, own = np.divmod(which, len(self._families[0]))
+        cuts = np.flatnonzero(np.diff(family)) + 1
+        for number, places in zip(family[np.r_[0, cuts]], np.split(own, cuts), strict=True):
+            yield self._families[number], places
+
+    @cached_property
+    def _families(self) -> list["_Family"]:
+        widths, alphas, families = self.levels["bandwidth"], self.levels["alpha"], []
+        distances = cdist(self.sites.points, self.sites.points)
+        for width in np.unique(widths)[::-1]:
+            basis = _Eigenbasis(self.profile(distances / width), self.sites, self.problem.design)
+            own = widths == width
+            family = _Family(
+                method=self.method,
+                problem=self.problem,
+                levels={"bandwidth": widths[own], "alpha": alphas[own]},
+                basis=basis,
+                gains=basis.values / (basis.values + self.n * alphas[own, None]),
+                sites=self.sites,
+                profile=self.profile,
+            )
+            families.append(family)
+        return families
+
+
+class _Eigenbasis(Basis):
+    """The eigenvectors of a weighted and centred kernel matrix, stored once per site."""
+
+    def __init__(self, kernel: Floats, sites: Sites, design: Design) -> None:
+        self.root, self._index = np.sqrt(sites.pooled.weights), sites.pooled.index
+        self._share = design.root / self.root[self._index]
+        #: The unit vector of the intercept, or zeros.
+        self.flat = self.root * (design.fit_intercept / np.sqrt(design.n))
+        #: The weighted mean over the rows of each site's kernel, or zeros.
+        self.means = kernel @ (self.root * self.flat) / np.sqrt(design.n)
+        kernel *= self.root
+        kernel *= self.root[:, None]
+        self.values, self.vectors = _decompose(kernel, self.flat, _NEGLIGIBLE * design.n)
+
+    def pool(self, y: Floats) -> Floats:
+        """Return the coordinates (sites,) of a vector's projection on the functions of X."""
+        return np.bincount(self._index, self._share * y)
+
+    def coordinates(self, problem: Problem) -> Floats:
+        return self.vectors @ self.pool(problem.y)
+
+    def combine(self, coordinates: Floats) -> Floats:
+        return (coordinates @ self.vectors)[:, self._index] * self._share
+
+    def row_blocks(self) -> Iterator[tuple[slice, Floats]]:
+        for part in blocks(self._index.size, max(self.values.size, 256)):
+            yield part, self.vectors[:, self._index[part]] * self._share[part]
+
+
+@dataclass(kw_only=True, eq=False)
+class _Family(SmootherFits, SpectralFits):
+    """The levels of one bandwidth."""
+
+    basis: _Eigenbasis
+    sites: Sites
+    profile: Callable[[Floats], Floats]
+
+    def model(self, which: Ints) -> Expansions:
+        basis, sites, width = self.basis, self.sites, self.levels["bandwidth"][0]
+        alphas = self.levels["alpha"][which, None]
+        coefs = (self.shrunk[which] / basis.values) @ basis.vectors
+        # Directions too faint to change the fit at the rows can still count far from them.
+        faint = basis.pool(self.problem.y) - self.coordinates @ basis.vectors
+        coefs += faint / np.where(alphas > 1e4 * _NEGLIGIBLE, self.n * alphas, np.inf)
+        coefs = (coefs - np.outer(coefs @ basis.flat, basis.flat)) * basis.root
+        intercepts = self.mean - coefs @ basis.means
+        return Expansions(sites.frame, sites.points, self.profile, width, coefs, intercepts)
+
+
+def _decompose(kernel: Floats, flat: Floats, floor: float) -> tuple[Floats, Floats]:
+    """Return the eigenvalues above `floor` and their vectors, once `flat` is projected out."""
+    factor, pivots, rank, _ = dpstrf(kernel.T, tol=floor / len(kernel), lower=True)
+    if rank < 0.4 * len(kernel):  # usual for a smooth kernel in few dimensions, and far quicker
+        factor = np.tril(factor[:, :rank])[np.argsort(pivots)]
+        factor -= np.outer(flat, flat @ factor)
+        vectors, roots, _ = np.linalg.svd(factor, full_matrices=False)
+        values = roots**2
+    else:
+        pull = kernel @ flat
+        pull -= flat * (pull @ flat / 2)
+        values, vectors = np.linalg.eigh(kernel - np.outer(flat, pull) - np.outer(pull, flat))
+        values, vectors = values[::-1], vectors[:, ::-1]
+    kept = values > floor
+    return values[kept], vectors.T[kept]

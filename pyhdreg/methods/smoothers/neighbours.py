@@ -1,0 +1,166 @@
+"""Nearest neighbours."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from ..._solvers.averages import nearest_in_space, nearest_on_line
+from ..._solvers.jit import Floats, Ints
+from ...candidates import Levels
+from ...design import Problem
+from ...design.storage import blocks
+from ...rules import Rule
+from ..base import read_counts
+from .averages import AverageFits, Neighbourhoods
+from .base import Smoother
+from .points import Sites
+
+# In several dimensions, the default grid ends where the search would list this many neighbours.
+_MAX_LISTED = 50_000_000
+
+
+@dataclass(eq=False, repr=False)
+class KNearest(Smoother):
+    """The weighted mean of y over the k nearest rows, for every k from one search.
+
+    Rows that tie for the last places share them equally, so the order of the rows never matters.
+
+    Parameters
+    ----------
+    n_neighbors : int or array of int, optional
+        A number fixes k; an array is the grid that the rule chooses from. By default the grid
+        grows by about 15% a step, up to n. In several dimensions it ends by max(50, 5·10⁷/n).
+    select : str or Rule
+        The rule that chooses k. LinSelect takes up to 1,000 rows.
+    standardize : bool
+        Whether to scale several columns to unit variance before measuring distances.
+    random_state : int
+        The seed of the folds, if the rule is cross-validation.
+
+    Attributes
+    ----------
+    n_neighbors_ : int
+    df_, sigma_, path_, selection_
+        The results that the smoothers share.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-1, 1, (1000, 2))
+    >>> fit = KNearest().fit(X, X[:, 0] * X[:, 1] + 0.1 * rng.standard_normal(1000))
+    >>> fit.predict([[0.7, 0.7]]).round(1), round(fit.sigma_, 1)
+    (array([0.5]), 0.1)
+    """
+
+    n_neighbors: ArrayLike | None = None
+    _: KW_ONLY
+    select: str | Rule = "gcv"
+    standardize: bool = True
+
+    def _levels(self) -> Levels | None:
+        if (levels := read_counts(self.n_neighbors, "n_neighbors")) is None:
+            return None
+        if levels["n_neighbors"][0] < 1:
+            raise ValueError(f"n_neighbors must be 1 or more: got {self.n_neighbors}.")
+        return {"n_neighbors": levels["n_neighbors"][::-1].copy()}
+
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["NearestFits"]:
+        features, n = problem.data.features, problem.design.n
+        sites = Sites.of(features, self.standardize)
+        levels = levels or {"n_neighbors": _grid(sites, n)}
+        # A fold may have fewer rows than a size that suits them all, and then takes what it has.
+        if features.whole is None and (size := levels["n_neighbors"][0]) > n:
+            raise ValueError(f"n_neighbors={size} needs {size} rows, but got {n} sample(s).")
+        yield NearestFits(method=self, problem=problem, levels=levels, sites=sites)
+
+
+def _grid(sites: Sites, n: int) -> Ints:
+    most = n
+    if not sites.on_line:
+        # The best k grows as this power of n for a smooth function.
+        enough = max(200, 3 * n ** (4 / (4 + sites.points.shape[1])))
+        most = int(min(n, enough, max(50, _MAX_LISTED / n)))
+    sizes = np.geomspace(1, most, 1 + int(np.ceil(np.log(most) / np.log(1.15))))
+    return np.unique(sizes.round().astype(np.intp))[::-1].copy()
+
+
+class Nearest(Neighbourhoods):
+    """Neighbourhoods of a given number of rows."""
+
+    def sums(self, levels: Ints, queries: Floats, own: Ints) -> Floats:
+        sites, out = self.sites, np.empty((3, levels.size, len(queries)))
+        if sites.on_line:
+            x, starts, running = self._line
+            sizes = np.ascontiguousarray(levels)
+            nearest_on_line(x, running, starts, queries.ravel(), own, sizes, sites.tie, out)
+            return out
+        order = np.argsort(levels)
+        out[:, order] = self._search(levels[order], queries, own, int(levels.max()) + 2)
+        return out
+
+    def shares(self, level: int) -> Floats:
+        counts, tie = self.sites.pooled.counts, self.sites.tie
+        distances = cdist(self.sites.points, self.sites.points)
+        reach = np.sort(distances.repeat(counts, axis=1))[:, [level - 1]]
+        inner, edge = distances < reach - tie, np.abs(distances - reach) <= tie
+        shares = inner + edge * ((level - inner @ counts) / (edge @ counts))[:, None]
+        return shares / shares.diagonal()[:, None]
+
+    def work(self, levels: Ints) -> int:
+        wanted = int(levels.max()) + 2
+        return 8 * (wanted if self._prefers_tree(wanted) else len(self.sites))
+
+    def _prefers_tree(self, wanted: int) -> bool:
+        """Whether a tree, which visits more points in more dimensions, beats a full sort."""
+        count, dimensions = self.sites.points.shape
+        return dimensions < 16 and count > max(16, 2**dimensions // 4) * wanted
+
+    def _search(self, sizes: Ints, queries: Floats, own: Ints, wanted: int) -> Floats:
+        """Sum over the `wanted` nearest sites, and over more where a tie runs past those."""
+        sites, pooled = self.sites, self.sites.pooled
+        if self._prefers_tree(wanted):
+            distances, found = self._tree.query(queries, wanted)
+        else:
+            distances = cdist(queries, sites.points)
+            found = np.argsort(distances)
+            distances.sort()
+        out = np.empty((3, sizes.size, len(queries)))
+        tables = pooled.counts, pooled.weights, self.totals
+        nearest_in_space(distances, found, *tables, own, sizes, sites.tie, out)
+        if found.shape[1] < len(sites):
+            cut = np.flatnonzero(distances[:, -1] <= distances[:, sizes[-1] - 1] + sites.tie)
+            for part in blocks(cut.size, self.work(np.array([2 * wanted]))):
+                again = cut[part]
+                out[..., again] = self._search(sizes, queries[again], own[again], 2 * wanted)
+        return out
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.sites.points)
+
+    @cached_property
+    def _line(self) -> tuple[Floats, Ints, Floats]:
+        """The sorted rows, the first of each site, and the running sums of totals and masses."""
+        pooled = self.sites.pooled
+        counts, running = pooled.counts, np.zeros((2, pooled.index.size + 1))
+        per_row = (np.array([self.totals, pooled.weights]) / counts).repeat(counts, axis=1)
+        np.cumsum(per_row, axis=1, out=running[:, 1:])
+        starts = np.concatenate([[0], counts.cumsum()])
+        return pooled.values[:, 0].repeat(counts), starts, running
+
+
+@dataclass(kw_only=True, eq=False)
+class NearestFits(AverageFits):
+    """Means over the nearest rows."""
+
+    def _neighbourhoods(self, totals: Floats) -> Nearest:
+        return Nearest(self.sites, totals)
+
+    @property
+    def _left_out_values(self) -> Ints:
+        return self._values + 1

@@ -1,0 +1,95 @@
+"""The rows of X as points, between which distances are measured."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ..._solvers.jit import Floats, Ints
+from ...design import Design, Features
+from ...design.design import ROUNDING
+from ...design.positions import Positions
+
+
+@dataclass(eq=False)
+class Frame:
+    """Coordinates for the rows of X: the columns that vary, centred and perhaps scaled."""
+
+    columns: Ints
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, features: Features, standardize: bool) -> "Frame":
+        """Find the frame of some training rows. A single column keeps its units."""
+        design = Design.of(features)
+        live, rescale = design.live, standardize and design.p > 1
+        scale = design.scale[live] * np.sqrt(design.n) if rescale else np.ones(live.size)
+        return cls(live, design.centre[live], scale)
+
+    def __call__(self, features: Features) -> Floats:
+        """Return the points (rows, dimensions); one dimension of zeros if no column varies."""
+        if not self.columns.size:
+            return np.zeros((features.rows.size, 1))
+        return np.multiply(features.matrix(self.columns) - self.centre, self.scale, order="C")
+
+
+@dataclass(eq=False)
+class Sites:
+    """The distinct points among the training rows, sorted."""
+
+    frame: Frame
+    #: Its values are the points, (sites, dimensions).
+    pooled: Positions
+
+    @classmethod
+    def of(cls, features: Features, standardize: bool) -> "Sites":
+        """Pool the rows once for all methods and responses."""
+        key = ("sites", bool(standardize))
+        if key not in features.cache:
+            frame = Frame.of(features, standardize)
+            points = frame(features)
+            order = np.argsort(points[:, 0]) if points.shape[1] == 1 else np.lexsort(points.T)
+            points = points[order]
+            is_new = np.concatenate([[True], (points[1:] != points[:-1]).any(axis=1)])
+            index = np.empty_like(order)
+            index[order] = is_new.cumsum() - 1
+            weights = np.ones(order.size) if features.weights is None else features.weights
+            features.cache[key] = cls(frame, Positions(points[is_new], index, weights))
+        return features.cache[key]
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def points(self) -> Floats:
+        """The coordinates, (sites, dimensions)."""
+        return self.pooled.values
+
+    @property
+    def on_line(self) -> bool:
+        """Whether there is a single dimension."""
+        return self.points.shape[1] == 1
+
+    @cached_property
+    def radius(self) -> float:
+        """The greatest distance from the mean, or 1 for a single site."""
+        return float(np.sqrt(np.einsum("ij,ij->i", self.points, self.points).max())) or 1.0
+
+    @cached_property
+    def spacing(self) -> float:
+        """The median distance from a site to the nearest other, among 200 of them or so."""
+        if len(self) == 1:
+            return self.radius
+        if self.on_line:
+            gaps = np.diff(self.points[:, 0], prepend=-np.inf, append=np.inf)
+            return float(np.median(np.minimum(gaps[1:], gaps[:-1])))
+        distances = cdist(self.points[:: 1 + len(self) // 200], self.points)
+        return float(np.median(np.partition(distances, 1)[:, 1]))
+
+    @cached_property
+    def tie(self) -> float:
+        """How far rounding can set two equal distances apart, as on an even grid."""
+        offset = float(np.linalg.norm(self.frame.centre * self.frame.scale))
+        return ROUNDING * (offset / 2 + 2 * self.radius)

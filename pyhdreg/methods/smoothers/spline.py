@@ -1,0 +1,206 @@
+"""The cubic smoothing spline."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._solvers.jit import Floats, Ints
+from ..._solvers.spline import LANES, smooth
+from ...candidates import Levels, Spaces
+from ...candidates.spectral import Basis, SpectralFits
+from ...design import Features, Problem
+from ...design.positions import Positions, read_column
+from ...rules import Rule
+from .base import Smoother, SmootherFits, check_size
+
+#: The most distinct positions for LinSelect, which needs the eigenvectors of the smoother.
+MAX_LINSELECT = 3000
+
+
+@dataclass(eq=False, repr=False)
+class SmoothingSpline(Smoother):
+    """The natural cubic spline with a knot at every position, in O(n) time and memory.
+
+    It minimises ‖y − f(x)‖²/n + α·∫f″², in the units of x, so n·α is SciPy's ``lam``. X is a
+    single column, which may be unsorted and tied. Beyond the data, f is a straight line.
+
+    Parameters
+    ----------
+    alpha : float or array, optional
+        A number fixes the level; an array is the grid that the rule chooses from. By default it
+        is halved step by step, from a straight line almost to interpolation.
+    select : str or Rule
+        The rule that chooses the level. LinSelect takes up to 3,000 distinct positions.
+    random_state : int
+        The seed of the folds, if the rule is cross-validation.
+
+    Attributes
+    ----------
+    alpha_, df_ : float
+        The chosen level, and the trace of its smoothing matrix.
+    sigma_, path_, selection_
+        The results that all methods share.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(0, 6, (500, 1))
+    >>> fit = SmoothingSpline().fit(X, np.sin(X[:, 0]) + 0.2 * rng.standard_normal(500))
+    >>> fit.predict([[np.pi / 2]]).round(1), round(fit.sigma_, 1)
+    (array([1.]), 0.2)
+    """
+
+    alpha: ArrayLike | None = None
+    _: KW_ONLY
+    select: str | Rule = "gcv"
+
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["SplineFits"]:
+        knots = Positions.of(problem.data.features, type(self).__name__)
+        levels = levels or {"alpha": _grid(knots)}
+        yield SplineFits(method=self, problem=problem, levels=levels, knots=knots)
+
+
+def _grid(knots: Positions) -> Floats:
+    """Return levels from a straight line to one that nearly interpolates at the median gap."""
+    if len(knots) < 3:
+        return np.ones(1)
+    gaps = np.diff(knots.values)
+    gap = np.partition(gaps, gaps.size // 2)[gaps.size // 2] / knots.span
+    steps = min(np.log2(200 * len(knots)) - 3 * np.log2(gap), 200)
+    with np.errstate(over="ignore"):
+        alphas = np.float64(knots.span) ** 3 * 0.5 ** np.arange(1, steps)
+    if not 1e-300 < alphas[-1] <= alphas[0] < np.inf:
+        raise ValueError(f"X spans {knots.span:.3g}, whose cube float64 cannot hold. Rescale it.")
+    return alphas
+
+
+@dataclass(eq=False)
+class Curves:
+    """Cubic splines, from their values and slopes (knots, curves). Slopes are per `span`."""
+
+    knots: Floats
+    span: float
+    values: Floats
+    slopes: Floats
+
+    def __call__(self, features: Features) -> Floats:
+        x, knots = read_column(features, "SmoothingSpline"), self.knots
+        inside = x.clip(knots[0], knots[-1])
+        right = np.searchsorted(knots, inside)
+        left = np.maximum(right - 1, 0)
+        gap = (knots[right] - knots[left])[:, None]
+        t = (inside - knots[left])[:, None] / np.where(gap > 0, gap, 1.0)
+        start, rise = self.values[left], self.values[right] - self.values[left]
+        first, last = self.slopes[left] * (gap / self.span), self.slopes[right]
+        bend = (1 - t) * (first - rise) + t * (rise - last * (gap / self.span))
+        beyond = (x - inside)[:, None] / self.span
+        return (start + t * (rise + (1 - t) * bend) + beyond * last).T
+
+
+@dataclass(kw_only=True, eq=False)
+class SplineFits(SmootherFits):
+    """Splines at several levels, none of which is stored."""
+
+    knots: Positions
+
+    @cached_property
+    def rss(self) -> Floats:
+        return np.maximum(self._sums[0] + self.knots.within(self.centred), self.problem.rss_floor)
+
+    @cached_property
+    def df(self) -> Floats:
+        return self._sums[1]
+
+    @cached_property
+    def loo_error(self) -> Floats:
+        if len(self.knots) < max(self.n, 3):  # the filter leaves out whole positions, not rows
+            return super().loo_error
+        return np.maximum(self._sums[2], self.problem.rss_floor) / self.n
+
+    @cached_property
+    def minimal_penalty(self) -> Floats:
+        # A − A² is the derivative of A in log(slack), and A is symmetric.
+        step = 1e-4
+        above, below = (self._smooth(self._slack * np.exp(s))[0][1] for s in (step, -step))
+        return self.df + (above - below) / (2 * step)
+
+    def residuals(self, which: Ints) -> Floats:
+        values = self._curves(which)[0]
+        return self.problem.y - values[self.knots.index].T * self.problem.design.root
+
+    def leverages(self, which: Ints) -> Floats:
+        return self._curves(which)[2][self.knots.index].T * self.knots.row_weights
+
+    def model(self, which: Ints) -> Curves:
+        values, slopes, _ = self._curves(which)
+        return Curves(self.knots.values, self.knots.span, values + self.mean, slopes.copy())
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        knots = self.knots
+        check_size(len(knots), MAX_LINSELECT, "LinSelect for a spline", "select='gcv'")
+        # All levels share their eigenvectors. A middling one tells them apart best.
+        slack, root = np.sqrt(_grid(knots)[[0, -1]]).prod(), np.sqrt(knots.weights)
+        slack = self._to_slack(np.array([slack]))
+        matrix = np.array([self._smooth(slack, e, True)[1][0, :, 0] for e in np.diag(1 / root)])
+        # Sending the constant to −1 leaves it out, and the straight line comes first.
+        gains, vectors = np.linalg.eigh(matrix * root - np.outer(root, root) * (2 / self.n))
+        gains, vectors = gains[:0:-1].clip(0, 1), vectors.T[:0:-1]
+        gains[:1] = 1.0
+        return _Spectrum(
+            method=self.method,
+            problem=self.problem,
+            levels=self.levels,
+            knots=knots,
+            basis=Basis((vectors / root)[:, knots.index] * self.problem.design.root),
+            gains=gains / (gains + (1 - gains) * (slack / self._slack)[:, None]),
+            n_fixed=min(gains.size, 1),
+        ).spaces
+
+    @cached_property
+    def _means(self) -> Floats:
+        return self.knots.means(self.centred)
+
+    @cached_property
+    def _gaps(self) -> Floats:
+        values = self.knots.values
+        return np.concatenate([[0.0], (values[1:] - values[:-1]) / self.knots.span, [0.0]])
+
+    @cached_property
+    def _slack(self) -> Floats:
+        return self._to_slack(self.levels["alpha"])
+
+    def _to_slack(self, alphas: Floats) -> Floats:
+        """Return one over the penalties for positions in [0, 1]; a level of 0 interpolates."""
+        span = self.knots.span
+        return 1 / np.clip(self.n * (alphas / span / span / span), 1e-70, 1e70)
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return self._smooth(self._slack)[0]
+
+    def _curves(self, which: Ints) -> Floats:
+        return self._smooth(self._slack[which], keep=True)[1]
+
+    def _smooth(
+        self, slack: Floats, y: Floats | None = None, keep: bool = False
+    ) -> tuple[Floats, Floats]:
+        """Return the `sums` of `smooth` and, with `keep`, its `curves`."""
+        knots, y, found = self.knots, self._means if y is None else y, []
+        for start in range(0, slack.size, LANES):
+            part = slack[start : start + LANES]
+            sums, curves = np.zeros((3, part.size)), np.empty((3, len(knots), part.size * keep))
+            smooth(self._gaps, knots.weights, y, part, sums, curves)
+            found.append((sums, curves))
+        if len(found) == 1:
+            return found[0]
+        sums, curves = (np.concatenate(arrays, axis=-1) for arrays in zip(*found, strict=True))
+        return sums, curves
+
+
+@dataclass(kw_only=True, eq=False)
+class _Spectrum(SpectralFits, SplineFits):
+    """The same splines in their eigenbasis, which only LinSelect asks for."""
