@@ -9,6 +9,8 @@ from .grouping import Grouping as Grouping
 from .grouping import brg as brg
 from .grouping import coherence as coherence
 from .grouping import gather as gather
+from .methods.best_of import BestOf as BestOf
+from .methods.elastic_net import ElasticNet as ElasticNet
 from .methods.grlol import GRLOL as GRLOL
 from .methods.grlol import LOL as LOL
 from .methods.group_lasso import MCP as MCP
@@ -18,6 +20,7 @@ from .methods.lasso import Lasso as Lasso
 from .methods.multi_task import MultiTaskLasso as MultiTaskLasso
 from .methods.pivotal import PenalizedLikelihoodLasso as PenalizedLikelihoodLasso
 from .methods.pivotal import SquareRootLasso as SquareRootLasso
+from .methods.pls import PLS as PLS
 from .methods.principal import PCR as PCR
 from .methods.principal import Ridge as Ridge
 from .methods.smoothers.basis_projection import BasisProjection as BasisProjection
@@ -25,6 +28,8 @@ from .methods.smoothers.kernel_ridge import KernelRidge as KernelRidge
 from .methods.smoothers.nadaraya_watson import NadarayaWatson as NadarayaWatson
 from .methods.smoothers.neighbours import KNearest as KNearest
 from .methods.smoothers.spline import SmoothingSpline as SmoothingSpline
+from .methods.two_stage import AdaptiveLasso as AdaptiveLasso
+from .methods.two_stage import RankedSubsets as RankedSubsets
 from .path import Path as Path
 from .plotting import Display as Display
 from .plotting import plot_brg as plot_brg
