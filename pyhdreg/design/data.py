@@ -89,14 +89,21 @@ def read_features(
     return Features(storage, schema or Schema(storage.shape[1]), np.arange(storage.shape[0]))
 
 
-def read_data(X: Any, y: Any, sample_weight: Any = None, all_levels: bool = False) -> Data:
+def read_data(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    all_levels: bool = False,
+    fitted: Schema | None = None,
+) -> Data:
     """Validate the arguments of a fit, and drop the rows of weight 0.
 
     With `all_levels`, as for a model without an intercept, factors have no reference level.
+    With `fitted`, a table is read as another was.
     """
     if y is None:
         raise ValueError("This requires y to be passed, but the target y is None.")
-    features = read_features(X, all_levels=all_levels)
+    features = read_features(X, fitted, all_levels)
     n = features.rows.size
     _check_same_order(X, y, "y")
     response = _read_response(y := as_pandas(y), n)
@@ -114,7 +121,7 @@ def read_data(X: Any, y: Any, sample_weight: Any = None, all_levels: bool = Fals
     if rows.size < n:
         if features.schema.levels:
             responses = features.schema.responses
-            features = read_features(X, all_levels=all_levels, rows=rows)
+            features = read_features(X, fitted, all_levels, rows)
             features.schema.responses = responses
         # Passes over X multiply the dropped rows by 0, which would not remove a NaN.
         features.check_finite()
