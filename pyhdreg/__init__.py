@@ -18,6 +18,7 @@ from .methods.group_lasso import SCAD as SCAD
 from .methods.group_lasso import GroupLasso as GroupLasso
 from .methods.lasso import Lasso as Lasso
 from .methods.multi_task import MultiTaskLasso as MultiTaskLasso
+from .methods.multi_task_grlol import MultiTaskGRLOL as MultiTaskGRLOL
 from .methods.pivotal import PenalizedLikelihoodLasso as PenalizedLikelihoodLasso
 from .methods.pivotal import SquareRootLasso as SquareRootLasso
 from .methods.pls import PLS as PLS
@@ -30,6 +31,7 @@ from .methods.smoothers.neighbours import KNearest as KNearest
 from .methods.smoothers.spline import SmoothingSpline as SmoothingSpline
 from .methods.two_stage import AdaptiveLasso as AdaptiveLasso
 from .methods.two_stage import RankedSubsets as RankedSubsets
+from .methods.wavelet_blocks import WaveletBlocks as WaveletBlocks
 from .path import Path as Path
 from .plotting import Display as Display
 from .plotting import plot_brg as plot_brg

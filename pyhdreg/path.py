@@ -37,7 +37,8 @@ class Path:
         #: The groups of columns, for the methods that have them.
         self.groups = getattr(fits, "partition", None)
         self._method = fits.method._unfitted()
-        self._fingerprint = _fingerprint(fits.problem)
+        self._has_products = "xty" in vars(fits.problem)  # a fit pays no pass for this
+        self._fingerprint = _fingerprint(fits.problem, self._has_products)
 
     def __len__(self) -> int:
         return len(next(iter(self.levels.values())))
@@ -58,18 +59,16 @@ class Path:
     ) -> "Method":
         """Choose among these candidates with `rule`, and return the fitted estimator.
 
-        The data must be those that the path was computed from. Nothing is solved again, unless
-        the path stopped early and this rule needs more of it.
+        The data must be those that the path was computed from. Stored coefficients are not
+        solved for again, unless the path stopped early and this rule needs more of it.
         """
         method = self._method._unfitted()
         if "select" not in method.get_params(deep=False):
             raise ValueError(f"{type(method).__name__} sets its own level: no rules apply to it.")
         method.select = rule
         problem = method._problem(method._read(X, y, sample_weight))
-        found = _fingerprint(problem)
-        if found.shape != self._fingerprint.shape or not np.allclose(
-            found, self._fingerprint, rtol=1e-8, atol=0
-        ):
+        found = _fingerprint(problem, self._has_products)
+        if not np.allclose(found, self._fingerprint, rtol=1e-8, atol=0):
             raise ValueError("X, y or sample_weight differ from those of this path.")
         method._tune(self._stages(method, problem))
         return method
@@ -183,9 +182,17 @@ def interpolate(knots: Floats, values: Floats, levels: Floats) -> Floats:
     return (1 - share) * values[above] + share * values[np.minimum(above + 1, knots.size - 1)]
 
 
-def _fingerprint(problem: Problem) -> Floats:
-    """Return a few sums that other data would not share."""
+def _fingerprint(problem: Problem, with_products: bool) -> Floats:
+    """Return a few positive numbers that other data would not share."""
     design = problem.design
-    ramp = np.sqrt(np.arange(1.0, design.n + 1))
-    scales = design.scale @ np.sqrt(np.arange(1.0, design.p + 1))
-    return np.array([design.n, design.p, problem.tss, (problem.y**2 @ ramp).sum(), scales])
+    signed = [problem.y, problem.xty] if with_products else [problem.y]
+    length = np.sqrt(problem.tss) or 1.0
+    # Signed sums can be 0, so they are compared as shares of y's length, moved away from 0.
+    shares = [2.0 + np.tanh(_tilted_sum(values) / length) for values in signed]
+    return np.array([design.n, design.p, problem.tss, _tilted_sum(design.scale), *shares])
+
+
+def _tilted_sum(values: Floats) -> float:
+    """Sum with rising weights, of about unit norm, so that the order matters."""
+    count = values.size
+    return float(values.ravel() @ np.sqrt(np.arange(1.0, count + 1))) / max(count, 1)

@@ -59,6 +59,9 @@ def read_table(
     table: pd.DataFrame, fitted: Schema | None, all_levels: bool, rows: Ints | slice
 ) -> tuple[Any, Schema]:
     """Encode a table with the levels found in `rows`, or as a fit did, matching columns by name."""
+    if table.empty:
+        hint = "" if table.shape[1] else " If it was read from a file, check the separator."
+        raise ValueError(f"X is an empty table, of shape {table.shape}.{hint}")
     if not table.columns.is_unique:
         repeated = table.columns[table.columns.duplicated()].unique().tolist()
         raise ValueError(f"X has several columns named {repeated}.")

@@ -27,6 +27,7 @@ _DATE = re.compile(
     rf"|(?:\w+,? )?(?:\d\d?[-. ]*)?{_MONTH}[-., ]+(?:\d\d?\w*,? )?\d{{2,4}}\b.*",
     re.IGNORECASE,
 )
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _AS_FACTOR = "If it is a factor, say so with .astype('category')."
 
 
@@ -102,7 +103,7 @@ def _tidy(values: Any) -> pd.Index:
     def tidy(value: Hashable) -> Hashable:
         if not isinstance(value, str):
             return value
-        return unicodedata.normalize("NFC", " ".join(value.split())) or None
+        return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", value).split())) or None
 
     return pd.Index([tidy(value) for value in values], dtype=object, tupleize_cols=False)
 

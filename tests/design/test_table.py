@@ -115,7 +115,7 @@ def test_numbers_in_any_container(matrix, y):
 
 
 def test_spaces_and_accents_do_not_split_a_level(y):
-    spellings = ["São Paulo", " São Paulo", "Sa\u0303o  Paulo\xa0", "Rio", "Rio\t"] * 12
+    spellings = ["São Paulo", " São Paulo", "Sa\u0303o  Paulo\xa0", "Rio", "\u200bRio\t"] * 12
     for column in (spellings, pd.Categorical(spellings)):
         features = read_features(pd.DataFrame({"city": column}), all_levels=True)
         sizes = dict(zip(features.schema.names([0, 1]), features.matrix().sum(0), strict=True))
@@ -217,6 +217,7 @@ def test_faults_of_saved_tables_are_named(table, y):
     files = {
         "'Unnamed: 0'.*index_col": (saved.to_csv(), {}),
         "'out'.*as text": (saved.to_csv(index=False, sep=";", decimal=","), {"sep": ";"}),
+        "empty.*separator": (saved[["out"]].to_csv(index=False), {}),
         "'site'.*missing value in row 60": (saved.to_csv(index=False) + ",,,,\n", {}),
     }
     for message, (text, options) in files.items():

@@ -1,0 +1,128 @@
+"""Each plot shows the numbers of its fit, and names as they were typed."""
+
+import io
+import subprocess
+import sys
+from html import escape
+from xml.etree import ElementTree
+
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_diabetes
+
+import pyhdreg as hd
+from tests.estimators import each
+
+NAMES = ["<b>", "$x_1$", "a`+b", "_low", r"$\oops$"]
+
+
+@pytest.fixture(autouse=True)
+def figures():
+    matplotlib.use("agg")
+    yield
+    plt.close("all")
+
+
+@pytest.fixture
+def X():
+    return pd.DataFrame(np.random.default_rng(0).standard_normal((40, 5)), columns=NAMES)
+
+
+@pytest.fixture
+def y(X):
+    noise = np.random.default_rng(1).standard_normal(40)
+    return (X @ [5, -4, 3, 2, 1] + 0.3 * noise).rename("$y$")
+
+
+def drawn_texts(display):
+    """Return the strings that reach the page; a formula would arrive in pieces."""
+    svg = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        display.figure_.savefig(svg, format="svg")
+    return {node.text for node in ElementTree.fromstring(svg.getvalue()).findall(".//{*}text")}
+
+
+def test_names_appear_as_typed(X, y):
+    fit = hd.Lasso().fit(X, y)
+    for display in (hd.plot_path(fit), hd.plot_coefficients(fit), hd.plot_groups(None, X, y)):
+        assert set(NAMES) <= drawn_texts(display)
+    one = X[["$x_1$"]]
+    assert {"$x_1$", "$y$"} <= drawn_texts(hd.plot_smoother(hd.Ridge().fit(one, y), one, y))
+    page = fit.summary()._repr_html_()
+    assert all(f"<th>{escape(name)}</th>" in page for name in NAMES)
+
+
+def test_path_has_one_colour_per_group(X, y):
+    fit = hd.GroupLasso(list("ababc")).fit(X, y)
+    artists = hd.plot_path(fit).artists_
+    assert list(artists) == ["a", "b", "c", "(chosen)"]
+    assert artists["(chosen)"].get_xdata()[0] == fit.alpha_
+    expected = fit.path_.to_frame()[["$x_1$", "_low"]]
+    for line, name in zip(artists["b"].get_segments(), expected, strict=True):
+        assert_allclose(line, np.c_[expected.index, expected[name]])
+
+
+def test_lasso_path_is_exact_between_knots_on_a_log_axis():
+    path = hd.Lasso().path(*load_diabetes(return_X_y=True))
+    (line,) = hd.plot_path(path).artists_["x2"].get_segments()
+    assert len(line) > 10 * len(path)
+    assert_allclose(line[:, 1], [path.at(alpha).coef[2] for alpha in line[:, 0]], atol=1e-9)
+
+
+def test_criterion_is_the_sum_of_its_parts(X, y):
+    fit = hd.Lasso(select="linselect", alpha=[3, 1, 0.3, 0.2]).fit(X, y)
+    artists = hd.plot_criterion(fit).artists_
+    parts = [artists[name].get_ydata() for name in ("residual", "approximation", "penalty")]
+    assert_allclose(np.sum(parts, axis=0), fit.selection_["score"])
+    assert_array_equal(artists["score"].get_ydata(), fit.selection_["score"])
+    assert artists["chosen"].get_xdata()[0] == fit.alpha_
+
+
+def test_coefficients_and_residuals_on_given_axes(X, y):
+    fit, (left, right) = hd.Lasso().fit(X, y), plt.subplots(1, 2)[1]
+    bars = hd.plot_coefficients(fit, 2 * X, top=2, ax=left).artists_["coef"]
+    assert_allclose(bars.datavalues, (fit.coef_ * 2 * X.std(ddof=0))[:2])
+    display = hd.plot_residuals(fit, X, y, ax=right)
+    assert_allclose(display.artists_["residuals"].get_offsets().sum(axis=1), y)
+    assert (display.ax_, len(plt.get_fignums())) == (right, 1)
+
+
+def test_groups_show_correlations(X, y):
+    cells = hd.plot_groups(list("babab"), X, y).artists_["cells"]
+    assert_allclose(cells.get_array(), X.corrwith(y).iloc[[1, 3, 0, 2, 4]])
+
+
+def test_empty_model(X):
+    fit = hd.Lasso().fit(X, np.ones(40))
+    assert "every coefficient is 0" in drawn_texts(hd.plot_coefficients(fit))
+
+
+def test_plots_that_do_not_apply_say_why(X, y):
+    with pytest.raises(ValueError, match="No rule"):
+        hd.plot_criterion(hd.Lasso(0.1).fit(X, y))
+    with pytest.raises(ValueError, match="estimators_"):
+        hd.plot_path(hd.Lasso().fit(X, np.c_[y, y]))
+    with pytest.raises(ValueError, match="single numeric column"):
+        hd.plot_smoother(hd.Lasso().fit(X, y), X)
+
+
+@each()
+def test_every_fit_can_be_plotted(make, X, y):
+    fit = make().fit(X, y)
+    if fit.selection_["score"].notna().any():
+        assert np.isfinite(hd.plot_criterion(fit).artists_["score"].get_xydata()).all()
+    if hasattr(fit, "coef_"):
+        assert_array_equal(
+            hd.plot_coefficients(fit).artists_["coef"].datavalues, fit.coef_[fit.coef_ != 0]
+        )
+    if hasattr(fit.path_, "coefs") and len(fit.path_) > 1:
+        assert hd.plot_path(fit).artists_
+
+
+def test_import_leaves_matplotlib_alone():
+    code = "import sys, pyhdreg; assert 'matplotlib' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
