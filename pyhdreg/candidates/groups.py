@@ -45,7 +45,7 @@ class GroupPenalty:
         return replace(self, bases=bases, weights=self.weights[groups], ridges=self.ridges[groups])
 
     def pose(self, matrix: Floats, is_gram: bool, target: Floats) -> Subproblem:
-        """Return what the kernels take, given the state `target` (tasks, width) of the empty fit."""
+        """Return what the kernels take, given the empty fit's state `target` (tasks, width)."""
         n_tasks, width = target.shape
         shape = self.bases.starts, self.weights, self.ridges, self.knee, self.concavity
         return Subproblem(matrix, is_gram, width, n_tasks, target.ravel(), *shape)
@@ -77,7 +77,7 @@ class GroupPenalty:
 class GroupFits(SupportFits):
     """Penalised fits whose degrees of freedom and leverages come from their Jacobian in y."""
 
-    #: The groups that some candidate selects, their penalty, and the coefficients (m, tasks, latent).
+    #: The groups that are ever selected, their penalty, and the coefficients (m, tasks, latent).
     groups: Ints
     penalty: GroupPenalty
     latent: Floats

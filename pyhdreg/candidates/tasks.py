@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._solvers.groups.jacobian import inverse_root
+from .._solvers.groups.subproblem import MAX_CURVATURE
 from .._solvers.jit import Floats
 from .groups import RIDGE, GroupFits
 from .rows import RowFits
@@ -36,6 +37,7 @@ class TaskFits(GroupFits, RowFits):
         ranks, used = penalty.bases.ranks[is_active], is_active.repeat(penalty.bases.ranks)
         norms = penalty.norms(self.latent[level, None])[0, is_active].repeat(ranks)
         bend = self.mus[level] * penalty.weights[is_active].repeat(ranks) / norms
+        bend = np.minimum(bend, MAX_CURVATURE)
         curvature = bend + penalty.ridges[is_active].repeat(ranks) + RIDGE
         root = inverse_root(self._latent_gram[used][:, used] + np.diag(curvature))
         inverse = root @ root.T

@@ -1,4 +1,4 @@
-"""An orthonormal basis of each group of columns, kept as a small matrix and never as a copy of X."""
+"""An orthonormal basis of each group of columns, kept as a small matrix, never as a copy of X."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -119,7 +119,7 @@ def _whiten(design: Design, columns: Ints) -> tuple[Floats, Ints, Floats]:
 
 
 def _whiten_wide(design: Design, columns: Ints) -> tuple[Floats, Ints, Floats]:
-    """Do as `_whiten` for groups wider than n, whose Gram matrices would be larger than they are."""
+    """Do as `_whiten` for groups wider than n, without their large Gram matrices."""
     centred = Design.of(design.features, design.fit_intercept)
     _, singular, vectors = zip(
         *(np.linalg.svd(centred.columns(group).T, full_matrices=False) for group in columns),
@@ -131,6 +131,6 @@ def _whiten_wide(design: Design, columns: Ints) -> tuple[Floats, Ints, Floats]:
 
 
 def _from_spectrum(values: Floats, vectors: Floats) -> tuple[Floats, Ints]:
-    """Whiten by decreasing eigenvalues, so that copies of a column share its coefficient equally."""
+    """Whiten by decreasing eigenvalues. Copies of a column then share its coefficient equally."""
     scales = 1.0 / np.sqrt(np.maximum(values, DEPENDENT))
     return vectors * scales[:, :, None], (values > DEPENDENT).sum(axis=1)

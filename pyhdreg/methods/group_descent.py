@@ -111,7 +111,7 @@ class Descent:
         return min(room, int(_WIDE * design.n) + 16 - self.n_active) if is_gram else room
 
     def _likeliest(self, n_columns: int) -> Ints:
-        """Return the outsiders among the inactive groups, `n_columns` wide, that are most urgent."""
+        """Take the most urgent inactive groups, `n_columns` in all; return the outsiders."""
         urgency = np.where(np.isfinite(self.penalty.weights), self.urgency, -1.0)
         urgency[self.working[self.is_active]] = -1.0
         best = np.flatnonzero(urgency >= 0)

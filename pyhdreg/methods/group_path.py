@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 #: The number of levels in the default grid, unless it has to go on.
 N_LEVELS = 100
 
-# It goes on in steps of this ratio, so many levels at a time, and never below this share of its top.
+# It goes on in steps of this ratio, so many levels at a time, down to this share of its top.
 _RATIO, _EXTENSION, _BOTTOM = 0.85, 6, 1e-9
 # The number of active columns at which a rule first sees the path.
 _FIRST_STAGE = 48

@@ -1,4 +1,4 @@
-"""Dense arithmetic on parts of arrays, given by offsets since a slice costs as much as a short loop.
+"""Dense arithmetic on parts of arrays, given by offsets: a slice costs as much as a short loop.
 
 Unsigned indices spare numba's test for negative ones, which would stop vectorisation.
 """

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..jit import Floats, lean_kernel
-from .algebra import DAMPING, factorise, invert_factor
-from .subproblem import Subproblem, curvatures, squared_norm
+from .algebra import factorise, invert_factor
+from .subproblem import Subproblem, penalty_hessian, squared_norm
 
 # Larger matrices are split, so that most of the work is in matrix products.
 _LEAF = 160
@@ -38,24 +38,23 @@ def invert_root(matrix: Floats, work: Floats) -> bool:
 def trace(
     problem: Subproblem, mu: float, point: Floats, concave: bool, root: Floats, work: Floats
 ) -> float:
-    """Return the Jacobian's trace, given the `inverse_root` V of the Hessian.
+    """Return the Jacobian's trace for one task, given the `inverse_root` V of the Hessian.
 
     The Hessian is QᵀQ plus the penalty's own, D. So the trace is its size less Tr(Vᵀ D V).
     """
-    total, row, n_tasks = float(len(root)), 0, problem.n_tasks
+    total, row = float(len(root)), 0
     for group in range(len(problem.weights)):
         square = squared_norm(problem, point, group)
         if square == 0.0:
             continue
-        across, along = curvatures(problem, group, mu, np.sqrt(square))
-        radial = ((along if concave else problem.ridges[group]) - across) / square
+        across, radial = penalty_hessian(problem, group, mu, square, concave)
         span = range(np.uintp(row), np.uintp(len(root)))
         for i in span:
             work[i] = 0.0
-        for at in range(problem.starts[group] * n_tasks, problem.starts[group + 1] * n_tasks):
-            coef = point[problem.width * n_tasks + at]
+        for at in range(problem.starts[group], problem.starts[group + 1]):
+            coef = point[problem.width + at]
             for i in span:
-                total -= (across + DAMPING) * root[row, i] ** 2
+                total -= across * root[row, i] ** 2
                 work[i] += coef * root[row, i]
             row += 1
         for i in span:

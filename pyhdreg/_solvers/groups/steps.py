@@ -19,6 +19,9 @@ from .subproblem import (
 #: The number of past sweeps that Anderson acceleration combines.
 MEMORY = 8
 
+# A group must pass its threshold by more than rounding, as the copy of an active one does not.
+_CLEARLY = 1 + 1e-10
+
 
 class Scratch(NamedTuple):
     """The point being improved, and work space."""
@@ -47,7 +50,7 @@ def _sweep_columns(problem: Subproblem, mu: float, point: Floats, step: Floats) 
     for j in range(len(problem.weights)):
         old, level = point[np.uintp(width + j)], mu * problem.weights[j]
         free, new = old + correlation(problem, point, j, ZERO), 0.0
-        if abs(free) > level:
+        if abs(free) > _CLEARLY * level:
             size = shrink(abs(free), level, problem.ridges[j], problem.knee, problem.concavity)
             new = size if free > 0.0 else -size
         step[j] = new - old
@@ -73,7 +76,7 @@ def _sweep(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float
                 step[np.uintp(at)] = free
                 square += free * free
         ratio, kept = mu * weight / np.sqrt(square), 0.0
-        if ratio < 1.0:
+        if ratio < 1 / _CLEARLY:
             kept = shrink(1.0, ratio, problem.ridges[group], problem.knee, problem.concavity)
         square = 0.0
         for at in range(first * n_tasks, last * n_tasks):

@@ -20,6 +20,9 @@ import numpy as np
 from ..jit import Floats, Ints, lean_kernel
 from .algebra import DAMPING, ZERO, dot, dot_row
 
+#: A group that is next to zero has any curvature, and more than this would swamp the Hessian.
+MAX_CURVATURE = 1e6
+
 
 class Subproblem(NamedTuple):
     """Some groups, their penalty and the responses."""
@@ -60,6 +63,21 @@ def curvatures(problem: Subproblem, group: int, mu: float, norm: float) -> tuple
     fall = problem.concavity * max(norm - problem.knee * level, 0.0)
     along = ridge - problem.concavity if 0.0 < fall < level else ridge
     return ridge + max(level - fall, 0.0) / norm, along
+
+
+@lean_kernel
+def penalty_hessian(
+    problem: Subproblem, group: int, mu: float, square: float, concave: bool
+) -> tuple[float, float]:
+    """Return a and r such that a·I + r·b·bᵀ is the damped Hessian of a group's penalty at b.
+
+    Unless `concave`, negative curvature is left out.
+    """
+    across, along = curvatures(problem, group, mu, np.sqrt(square))
+    along = along if concave else problem.ridges[group]
+    is_scalar = (problem.starts[group + 1] - problem.starts[group]) * problem.n_tasks == 1
+    across = along if is_scalar else min(across, MAX_CURVATURE)
+    return across + DAMPING, (along - across) / square
 
 
 @lean_kernel
@@ -114,8 +132,7 @@ def fill_hessian(
 ) -> int:
     """Write the upper triangle of the Hessian in the non-zero groups, and return its size.
 
-    The places of its coefficients go to `entries`. Unless `concave`, the penalty's negative
-    curvature is left out, which makes it positive definite.
+    The places of its coefficients go to `entries`. Unless `concave`, it is positive definite.
     """
     n_tasks, matrix = problem.n_tasks, problem.matrix
     offset, size = n_tasks * problem.width, ZERO
@@ -123,8 +140,7 @@ def fill_hessian(
         square = squared_norm(problem, point, group)
         if square == 0.0:
             continue
-        across, along = curvatures(problem, group, mu, np.sqrt(square))
-        radial = ((along if concave else problem.ridges[group]) - across) / square
+        across, radial = penalty_hessian(problem, group, mu, square, concave)
         lo = problem.starts[group] * n_tasks
         for at in range(lo, problem.starts[group + 1] * n_tasks):
             entries[size], column = at, at // n_tasks
@@ -139,6 +155,6 @@ def fill_hessian(
                 if other >= lo:
                     value += radial * point[offset + at] * point[offset + other]
                 hessian[b, size] = value
-            hessian[size, size] += across + DAMPING
+            hessian[size, size] += across
             size += 1
     return size
