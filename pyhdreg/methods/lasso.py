@@ -56,8 +56,7 @@ class Lasso(WeightedPenalty):
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SupportFits]:
         floor = 0.0 if levels is None else levels["alpha"][-1]
-        weights, cap = self._weights(problem), self._size_cap(problem.design)
-        for knots in trace_lasso(problem, weights, floor=floor, max_size=cap):
+        for knots in self._trace(problem, floor, self._size_cap(problem.design)):
             if levels is None or knots.complete:
                 alphas, columns, coefs, complete = knots if levels is None else at(knots, levels)
                 fits = SupportFits(
@@ -69,6 +68,9 @@ class Lasso(WeightedPenalty):
                     coefs=coefs,
                 )
                 yield fits.refitted() if self.refit else fits
+
+    def _trace(self, problem: Problem, floor: float, cap: int) -> Iterator[Knots]:
+        return trace_lasso(problem, self._weights(problem), floor=floor, max_size=cap)
 
     def _weights(self, problem: Problem) -> Floats:
         return self._l1_weights(problem.design)
