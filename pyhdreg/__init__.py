@@ -17,6 +17,7 @@ from .methods.group_lasso import MCP as MCP
 from .methods.group_lasso import SCAD as SCAD
 from .methods.group_lasso import GroupLasso as GroupLasso
 from .methods.lasso import Lasso as Lasso
+from .methods.leader_pursuit import LeaderPursuit as LeaderPursuit
 from .methods.multi_task import MultiTaskLasso as MultiTaskLasso
 from .methods.multi_task_grlol import MultiTaskGRLOL as MultiTaskGRLOL
 from .methods.pivotal import PenalizedLikelihoodLasso as PenalizedLikelihoodLasso

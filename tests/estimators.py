@@ -27,6 +27,8 @@ class Entry:
 ENTRIES = [
     Entry(hd.GRLOL(), "linear sparse"),
     Entry(hd.LOL(), "linear sparse"),
+    Entry(hd.MultiTaskGRLOL(), "linear sparse"),
+    Entry(hd.WaveletBlocks(), "signal"),
     Entry(hd.Lasso(), "linear sparse cautious"),
     Entry(hd.Lasso(refit=True), "linear sparse cautious"),
     Entry(hd.SquareRootLasso(), "linear sparse"),
@@ -40,7 +42,7 @@ ENTRIES = [
     Entry(hd.PLS(), "linear"),
     Entry(hd.ElasticNet(), "linear sparse cautious"),
     Entry(hd.AdaptiveLasso(), "linear sparse cautious"),
-    Entry(hd.RankedSubsets(), "linear sparse cautious"),
+    Entry(hd.RankedSubsets(), "linear sparse"),
     Entry(hd.BestOf()),
     Entry(hd.SmoothingSpline(), "signal"),
     Entry(hd.KernelRidge()),

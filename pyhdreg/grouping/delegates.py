@@ -32,6 +32,7 @@ def find_delegates(design: Design) -> Delegates:
 def _split(design: Design) -> Delegates:
     live, own = design.live, np.arange(design.p)
     largest = screen(design, own)[0]
+    largest[design.scale == 0] = np.nan
     if not live.size:
         return Delegates(live, live, largest)
     doubtful = live[_in_doubt(largest[live], screening_error(design))]

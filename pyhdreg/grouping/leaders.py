@@ -26,19 +26,18 @@ class Ranking:
     coefs: list[Floats]
 
 
-def narrowed(groups: Groups, squares: Floats, budget: int) -> Groups:
-    """Cut each group that is too wide ever to lead down to the columns with the largest `squares`.
+def split_wide(groups: Groups, budget: int) -> tuple[Groups, Ints]:
+    """Let the columns of a group that is too wide ever to lead stand alone.
 
-    It keeps half of the budget, or whatever the other groups cannot use if that is more.
+    Return the new groups, and the old group that each comes from.
     """
     wide = groups.sizes > budget
     if not wide.any():
-        return groups
-    width = max((budget + 1) // 2, (budget - groups.sizes[~wide].sum()) // wide.sum())
-    ranked = groups.members[np.lexsort((-squares[groups.members], groups.owner))]
-    members = np.where(wide[groups.owner], ranked, groups.members)
-    ordered = Groups(groups.labels, members, groups.starts, groups.from_response)
-    return ordered.restricted(~wide[groups.owner] | (groups.places < width))
+        return groups, np.arange(len(groups))
+    firsts = np.flatnonzero(wide[groups.owner] | (groups.places == 0))
+    starts = np.append(firsts, groups.members.size)
+    pieces = Groups(range(firsts.size), groups.members, starts, groups.from_response)
+    return pieces, groups.owner[firsts]
 
 
 def find_leaders(groups: Groups, squares: Floats, budget: int, threshold: float) -> Ints:

@@ -36,8 +36,8 @@ class Grouping:
     delegates : ndarray of int (n_groups,)
         The column that comes first in each group.
     max_correlations : ndarray (p,) or None
-        Each column's largest |correlation| with another, to float32 precision. None if `gather`
-        was given the number of groups.
+        Each column's largest |correlation| with another, to float32 precision; NaN for a constant
+        one. None if `gather` was given the number of groups.
     names : list or None
         The names of the columns, if X was a table.
     """
@@ -62,9 +62,10 @@ class Grouping:
         """
         if self.max_correlations is None:
             raise ValueError("This grouping was given its number of groups, so it has no curves.")
-        ranked, k = np.sort(self.max_correlations), self.labels.size
+        ranked = np.sort(self.max_correlations[~np.isnan(self.max_correlations)])
+        k = ranked.size
         u = np.linspace(1, 2 * k / self.n_groups, 200) if sizes is None else np.ravel(sizes)
-        p = k - np.searchsorted(ranked, ranked[-1] / u, side="right")
+        p = k - np.searchsorted(ranked, ranked.max(initial=0) / u, side="right")
         table = {"g": k / u, "p": p, "p_log_p": p * np.log(np.maximum(p, 1))}
         return pd.DataFrame(table, pd.Index(u, name="u"))
 

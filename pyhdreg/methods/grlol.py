@@ -13,7 +13,7 @@ from .._solvers.jit import Floats, Ints
 from ..candidates import Candidates, Levels, SupportFits, least_squares
 from ..design import Problem
 from ..grouping import Groups, resolve_groups
-from ..grouping.leaders import find_leaders, narrowed, rank_leaders, summed_squares
+from ..grouping.leaders import find_leaders, rank_leaders, split_wide, summed_squares
 from ..grouping.strategies import as_grouping
 from ..rules import CrossValidation, Rule
 from ..summary import Summary
@@ -38,10 +38,43 @@ class LeaderFits(SupportFits):
 
     leaders: Leaders
 
+    @property
+    def partition(self) -> Groups:
+        """All the groups."""
+        return self.leaders.groups
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LeaderMethod(SparseMethod):
-    """What GR-LOL's variants share. See `GRLOL` for the parameters."""
+    """What GR-LOL's variants share.
+
+    Parameters
+    ----------
+    select : str or Rule
+        The rule that chooses how many groups to keep. Here "cv" has 5 folds, as published.
+    n_kept : int or array of int, optional
+        A number fixes how many groups are kept; an array is the grid that the rule chooses from.
+    thresholds : (float, float or None), optional
+        The paper's λ₁ and λ₂, in the units of y: a leader has ρ ≥ λ₁, and is kept if its
+        coefficients have norm λ₂ or more. Without λ₂ the rule chooses. See `Coherence.thresholds`.
+    refit : bool
+        Fit least squares on the groups that are kept. Otherwise they keep their coefficients from
+        the regression on all leaders.
+    max_leaders : float, optional
+        The most groups that may lead: the paper's N*.
+    leader_columns : int, optional
+        The most columns that the leaders may have: by default half the rows, and at most 2000.
+        The columns of a wider group lead, and are kept, one by one.
+    standardize : bool
+        Has no effect: the method is defined on columns of unit norm.
+
+    Attributes
+    ----------
+    n_kept_ : int
+        The number of groups that are kept.
+    leaders_, selected_groups_ : list
+        The labels of the leaders, by decreasing ρ², and of the groups that are kept.
+    """
 
     select: str | Rule = "cv"
     n_kept: ArrayLike | None = None
@@ -50,8 +83,8 @@ class LeaderMethod(SparseMethod):
     max_leaders: float | None = None
     leader_columns: int | None = None
 
-    def summary(self) -> Summary:
-        summary = super().summary()
+    def _summary(self) -> Summary:
+        summary = super()._summary()
         summary.facts["leaders"] = f"{len(self.leaders_)} of {self._n_groups} groups"
         return summary
 
@@ -62,11 +95,9 @@ class LeaderMethod(SparseMethod):
         """Return the problems that share their leaders, and the weight of each."""
         return [problem], [1.0]
 
-    def _candidates(self, coefs: list[Floats], grams: list[Floats], **fields: Any) -> Candidates:
-        """Build the candidates from each task's coefficients and Gram matrix."""
-        fits = LeaderFits(coefs=coefs[0], **fields)
-        fits.gram = grams[0]
-        return fits
+    def _candidates(self, coefs: list[Floats], **fields: Any) -> Candidates:
+        """Build the candidates from each task's coefficients."""
+        return LeaderFits(coefs=coefs[0], **fields)
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[Candidates]:
         tasks, weights = self._tasks(problem)
@@ -74,7 +105,7 @@ class LeaderMethod(SparseMethod):
         first, second = self._thresholds()
         live = np.any([task.design.scale > 0 for task in tasks], axis=0)
         squares = summed_squares([task.xty for task in tasks], weights)
-        groups = narrowed(given.restricted(live[given.members]), squares, budget)
+        groups, origin = split_wide(given.restricted(live[given.members]), budget)
         leaders = find_leaders(groups, squares, budget, first)[: self._most_leaders(groups)]
         ranking = rank_leaders(tasks, weights, groups, leaders)
 
@@ -96,7 +127,6 @@ class LeaderMethod(SparseMethod):
         among_groups = not groups.from_response and groups.sizes.max() > 1
         yield self._candidates(
             coefs,
-            ranking.grams,
             method=self,
             problem=problem,
             levels={"n_kept": counts},
@@ -105,15 +135,15 @@ class LeaderMethod(SparseMethod):
             is_least_squares=bool(self.refit),
             n_groups=np.count_nonzero(groups.sizes) if among_groups else None,
             group_counts=counts if among_groups else None,
-            leaders=Leaders(given, leaders, ranking.groups),
+            leaders=Leaders(given, origin[leaders], origin[ranking.groups]),
         )
 
     def _adopt(self, fits: Any, index: int) -> None:
         super()._adopt(fits, index)
         groups, leaders, ranked = fits.leaders
         self._n_groups = len(groups)
-        self.leaders_ = [groups.labels[g] for g in leaders]
-        kept = np.sort(ranked[: fits.levels["n_kept"][index]])
+        self.leaders_ = [groups.labels[g] for g in dict.fromkeys(leaders.tolist())]
+        kept = np.unique(ranked[: fits.levels["n_kept"][index]])
         self.selected_groups_ = [groups.labels[g] for g in kept]
 
     def _rule(self) -> Rule:
@@ -171,34 +201,11 @@ class GRLOL(LeaderMethod):
         A strategy ("BGa", "BGc", "BGr", "GGa", "GGc" or "GGr"; see `brg` and `gather`), which is
         run again in each fold; or fixed groups, as one label per column or a mapping from label
         to columns.
-    select : str or Rule
-        The rule that chooses how many groups to keep. Here "cv" has 5 folds, as published.
-    n_kept : int or array of int, optional
-        A number fixes how many groups are kept; an array is the grid that the rule chooses from.
-    thresholds : (float, float or None), optional
-        The paper's λ₁ and λ₂, in the units of y: a leader has ρ ≥ λ₁, and is kept if its
-        coefficients have norm λ₂ or more. Without λ₂ the rule chooses. See `Coherence.thresholds`.
-    refit : bool
-        Fit least squares on the groups that are kept. Otherwise they keep their coefficients from
-        the regression on all leaders.
-    max_leaders : float, optional
-        The most groups that may lead: the paper's N*.
-    leader_columns : int, optional
-        The most columns that the leaders may have: by default half the rows, and at most 2000. A
-        wider group is represented by its columns that are most correlated with y.
-    max_features, unpenalized, fit_intercept, random_state
-        The options that the sparse methods share. `standardize` has no effect.
 
     Attributes
     ----------
-    n_kept_ : int
-        The number of groups that are kept.
-    leaders_, selected_groups_ : list
-        The labels of the leaders, by decreasing ρ², and of the groups that are kept.
     grouping_ : Grouping or None
         The groups that the strategy built.
-    coef_, intercept_, support_, sigma_, path_, selection_
-        The results that the linear methods share.
 
     Examples
     --------
@@ -225,8 +232,7 @@ class GRLOL(LeaderMethod):
 class LOL(LeaderMethod):
     """Learning out of leaders: `GRLOL` with each column as a group of its own.
 
-    It takes the same options but `groups`, and has the same results but `grouping_`. It never
-    correlates the columns with each other, so it has no limit on their number.
+    It never correlates all pairs of columns, so it has no limit on their number.
 
     Examples
     --------

@@ -1,0 +1,130 @@
+"""GR-LOL on a wavelet basis."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+
+from .._solvers.jit import Floats
+from ..candidates import Levels
+from ..candidates.wavelets import BlockFits, Blocks
+from ..design import Features, Problem
+from ..design.positions import Positions, read_column
+from ..rules import Rule
+from .base import Method, read_counts
+
+# The default grid of counts grows geometrically, so that its length does not depend on n.
+_N_COUNTS = 200
+
+
+@dataclass(eq=False, repr=False)
+class WaveletBlocks(Method):
+    """Denoise a signal by keeping blocks of its wavelet coefficients, without the noise level.
+
+    On an orthonormal basis GR-LOL's two rankings agree, so the candidates keep the 0, 1, 2, ...
+    blocks of largest norm. A block is a run of neighbouring coefficients of one level. Time and
+    memory are linear in n. It needs PyWavelets, from the ``wavelets`` extra.
+
+    X is one column of positions, of which only the order matters to the fit. There may be any
+    number of them, tied or weighted. The signal is taken to be periodic, so ends that differ are
+    a jump. Predictions are linear between the positions and constant beyond them.
+
+    Parameters
+    ----------
+    wavelet : str
+        The name of an orthogonal wavelet of PyWavelets.
+    block_size : int, optional
+        By default, log(n)/2 rounded, and at least 2.
+    n_kept : int or array of int, optional
+        A number fixes how many blocks are kept; an array is the grid that the rule chooses from.
+    n_shifts : int
+        The fit is the mean over this many circular shifts of the signal, all thresholded at
+        the same level. That damps the ripples near jumps. With 1 it is a projection.
+    select : str or Rule
+        The rule that chooses how many blocks to keep.
+    random_state : int
+        The seed of the folds, if the rule has any.
+
+    Attributes
+    ----------
+    n_kept_ : int
+        The number of blocks that are kept.
+    positions_, values_ : ndarray
+        The distinct positions, increasing, and the fit at each.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 1, 1000)
+    >>> signal = 3.0 * (x > 0.4) + np.sin(12 * x)
+    >>> y = signal + 0.5 * np.random.default_rng(0).standard_normal(1000)
+    >>> fit = WaveletBlocks().fit(x[:, None], y)
+    >>> round(fit.sigma_, 1), bool(np.mean((fit.values_ - signal) ** 2) < 0.03)
+    (0.5, True)
+    """
+
+    wavelet: str = "sym8"
+    _: KW_ONLY
+    block_size: int | None = None
+    n_kept: ArrayLike | None = None
+    n_shifts: int = 8
+    select: str | Rule = "linselect"
+    random_state: int | None = 0
+
+    def _levels(self) -> Levels | None:
+        return read_counts(self.n_kept, "n_kept")
+
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[BlockFits]:
+        positions, root = Positions.of(problem.data.features, "WaveletBlocks"), problem.design.root
+        length, wavelet = len(positions), self._orthogonal_wavelet()
+        size = max(round(math.log(length) / 2), 2) if self.block_size is None else self.block_size
+        check_scalar(size, "block_size", Integral, min_val=1)
+        check_scalar(self.n_shifts, "n_shifts", Integral, min_val=1)
+        signal, variances = positions.means(problem.y / root), 1 / positions.weights
+
+        def shifted(shift: int) -> Blocks:
+            return Blocks(np.roll(signal, shift), np.roll(variances, shift), wavelet, size)
+
+        unshifted = shifted(0)
+        # Half of the rows are left to estimate the noise.
+        most = int(np.searchsorted(unshifted.sizes.cumsum(), problem.design.n / 2, side="right"))
+        counts = np.geomspace(1, most + 1, _N_COUNTS).round().astype(np.intp) - 1
+        counts = counts if levels is None else np.minimum(levels["n_kept"], unshifted.sizes.size)
+        # An odd step near the golden section moves the grid of every level.
+        step = int(0.618 * length) | 1
+        yield BlockFits(
+            method=self,
+            problem=problem,
+            levels={"n_kept": np.unique(counts)},
+            positions=positions,
+            unshifted=unshifted,
+            shifted=shifted,
+            shifts=np.unique(step * np.arange(self.n_shifts) % length),
+            mean=float(np.average(problem.data.y, weights=root**2)),
+        )
+
+    def _adopt(self, fits: BlockFits, index: int) -> None:
+        self.positions_, self.values_ = fits.positions.values, fits.values(np.array([index]))[0]
+
+    def _predict(self, features: Features) -> Floats:
+        return np.interp(read_column(features, "WaveletBlocks"), self.positions_, self.values_)
+
+    def _orthogonal_wavelet(self) -> Any:
+        try:
+            import pywt
+        except ImportError as error:
+            raise ImportError(
+                "WaveletBlocks needs PyWavelets: pip install 'pyhdreg[wavelets]'."
+            ) from error
+        # The discrete Meyer wavelet is listed as orthogonal, but is only roughly so.
+        families = ("haar", "db", "sym", "coif")
+        if not any(self.wavelet in pywt.wavelist(family) for family in families):
+            raise ValueError(
+                f"wavelet must be an orthogonal one, such as 'haar', 'db4', 'sym8' or 'coif2', "
+                f"not {self.wavelet!r}."
+            )
+        return pywt.Wavelet(self.wavelet)
