@@ -150,10 +150,30 @@ class Candidates(ABC):
         If the refit has fewer candidates, its last one stands in for the rest.
         """
         data, unseen = self.problem.data, self.problem.data.take(test)
-        errors = self.method._refit(data.take(train), self.levels).predict(unseen.features)
+        errors = self.method._refit(data.take(train), self._fold_levels).predict(unseen.features)
         squares = ((errors - unseen.y) ** 2).reshape(len(errors), unseen.n, -1).mean(axis=2)
         sums = squares @ self.problem.design.root[np.unique(test)] ** 2
         return sums[np.minimum(np.arange(len(self)), sums.size - 1)]
+
+    @property
+    def jumps_at_levels(self) -> bool:
+        """Whether the fit jumps at the levels that the method chose, as a refit does at a knot."""
+        return False
+
+    @cached_property
+    def _fold_levels(self) -> Levels:
+        """The levels that stand for these candidates on other rows.
+
+        On other rows a jump falls on either side of its level, and the candidate before it would
+        get the credit for the one after. The middle of the range that gives each fit is safe.
+        """
+        if not self.jumps_at_levels or "alpha" not in self.levels or self.method._levels():
+            return self.levels
+        alphas = self.levels["alpha"]
+        above = np.append(-np.inf, alphas[:-1])
+        # The range of an empty fit, which heads a path, has no upper end.
+        middles = np.where(above >= alphas, (above + alphas) / 2, 1e3 * alphas)
+        return self.levels | {"alpha": middles}
 
     def pruned(self, index: int) -> int:
         """Return the candidate that remains when steps that may be due to chance are undone."""

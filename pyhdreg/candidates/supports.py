@@ -94,6 +94,10 @@ class SupportFits(LinearFits):
     def is_adaptive(self) -> bool:
         return True
 
+    @property
+    def jumps_at_levels(self) -> bool:
+        return self.is_least_squares
+
     def refitted(self) -> Self:
         """Replace each candidate by least squares on its support."""
         coefs = least_squares(self.problem, self.columns, self.supports, self.gram)
