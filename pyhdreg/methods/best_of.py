@@ -76,7 +76,7 @@ class BestOf(Method):
 
     @property
     def _joint(self) -> bool:  # type: ignore[override]
-        return all(getattr(member, "_joint", False) for member in self._members().values())
+        return all(getattr(member, "_joint", False) for member in self._given().values())
 
     @property
     def ranking_(self) -> pd.DataFrame:
@@ -89,17 +89,18 @@ class BestOf(Method):
         ]
         return table[[name for name in ("score", "se", "levels") if name in table]]
 
-    def _members(self) -> dict[str, Any]:
-        """Return a copy of each estimator, by label, with the options that they all take."""
+    def _given(self) -> dict[str, Any]:
+        """Return the estimators, by label."""
         given = self.estimators
         if given is None:
             given = [Lasso(), AdaptiveLasso(), Ridge(), PLS()]
         if not isinstance(given, Mapping | list | tuple) or not given:
             raise ValueError(f"estimators must be a list or mapping of regressors, not {given!r}.")
         labelled = given.items() if isinstance(given, Mapping) else _label(given)
-        return {str(label): self._adapt(estimator) for label, estimator in labelled}
+        return {str(label): estimator for label, estimator in labelled}
 
     def _adapt(self, estimator: Any) -> Any:
+        """Return the estimator, or a copy with the options that they all take."""
         if not (is_estimator(estimator) and hasattr(estimator, "predict")):
             raise ValueError(
                 f"estimators must hold regressors, such as Lasso(), not {estimator!r}."
@@ -130,8 +131,8 @@ class BestOf(Method):
     def _pool(self, problem: Problem, rule: Rule | None) -> Pool:
         """Gather the candidates, each path only as far as `rule` needs it."""
         members = {
-            label: self._candidates(member, problem, rule)
-            for label, member in self._members().items()
+            label: self._candidates(self._adapt(estimator), problem, rule)
+            for label, estimator in self._given().items()
         }
         sizes = [len(fits) for fits in members.values()]
         levels = {
@@ -150,10 +151,10 @@ class BestOf(Method):
                 )
             return fits
         for fits in member._propose(member._problem(problem.data), member._levels()):
-            if rule is not None:
-                rule._check_applies(fits)
-                if not fits.complete and rule.stops_early and rule.choose(fits).settled:
-                    break
+            # A rule that does not apply is refused by the pool, which knows what all members offer.
+            stops = rule is not None and rule.stops_early and not fits.complete
+            if rule and stops and (not rule.needs <= fits.offers() or rule.choose(fits).settled):
+                break
         return fits
 
     def _finish(self, fits: Any, selection: Selection) -> Self:
