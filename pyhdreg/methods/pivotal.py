@@ -28,6 +28,11 @@ class PivotalFits(SupportFits):
     lasso_alphas: Floats
     sigmas: Floats
 
+    @property
+    def jumps_at_levels(self) -> bool:
+        # Where the lasso ends in an exact fit, one α gives its whole last segment.
+        return self.is_least_squares or not self.sigmas[-1]
+
     def sigma(self, index: int) -> float:
         return super().sigma(index) if self.is_least_squares else float(self.sigmas[index])
 
@@ -64,8 +69,12 @@ class PivotalLasso(WeightedPenalty):
         problem = self._problem(data)
         alpha = self._default_alpha(problem.design)
         knots = self._trace_down_to(problem, alpha)
-        fits = self._at(knots, np.maximum(knots.levels["alpha"][-1:], alpha))
-        return self._finish(fits, Selection(np.full(1, np.nan), 0, reason="the pivotal level"))
+        passed = knots.levels["alpha"]
+        alpha = max(alpha, passed[-1])  # `max_features` may end the path sooner
+        fits = self._at(knots, np.append(passed[passed > alpha], alpha))
+        fits.complete = False
+        scores = np.full(len(fits), np.nan)
+        return self._finish(fits, Selection(scores, len(fits) - 1, reason="the pivotal level"))
 
     def _rule(self) -> Rule:
         return read_rule("auto" if self.select is None else self.select)
@@ -136,7 +145,9 @@ class PivotalLasso(WeightedPenalty):
         slope = np.divide(rise, run, out=np.zeros(alphas.size), where=run > 0)
         base = np.maximum(least**2 - slope * low**self._power, 0.0)
         sigmas = np.clip(self._root(alphas, base, slope), least, most)
-        coefs = interpolate(knots.lasso_alphas, knots.coefs, alphas * sigmas)
+        # A knot is kept as it is: the least rounding would let the next column in.
+        lasso_alphas = np.where(alphas == knots.levels["alpha"][below], low, alphas * sigmas)
+        coefs = interpolate(knots.lasso_alphas, knots.coefs, lasso_alphas)
         used = np.flatnonzero(coefs.any(axis=0))
         fits = replace(
             knots,
@@ -144,7 +155,7 @@ class PivotalLasso(WeightedPenalty):
             complete=True,
             columns=knots.columns[used],
             coefs=coefs.take(used, 1),
-            lasso_alphas=alphas * sigmas,
+            lasso_alphas=lasso_alphas,
             sigmas=sigmas,
         )
         fits.gram = knots.gram.take(used, 0).take(used, 1)

@@ -29,18 +29,16 @@ class CappedRule(Rule):
 
     needs: ClassVar[set[str]] = {"df"}
     stops_early: ClassVar[bool] = True
-    #: The rows that are needed besides one for each unpenalised direction.
-    _spare_rows: ClassVar[int] = 2
 
     def run(self, stages: Iterable[Candidates]) -> tuple[Candidates, Selection]:
         return super().run(fits for fits in stages if fits.complete or self._is_past_cap(fits))
 
     def choose(self, fits: Candidates) -> Selection:
-        self._require_rows(fits, fits.problem.design.n_free + self._spare_rows)
+        self._require_rows(fits, self._rows_needed(fits.problem.design.n_free))
         selection = self._select(fits)
         selection.settled = self._is_past_cap(fits)
         cap = self._cap(fits)
-        if self.max_df is None and cap < np.inf:
+        if self.max_df is None and cap < np.inf and (fits.complete or selection.settled):
             df = fits.df[selection.index]
             if fits.df.max() > cap and df > 0.9 * cap and not fits.is_exact(selection.index):
                 warnings.warn(
@@ -51,6 +49,9 @@ class CappedRule(Rule):
                 )
         return selection
 
+    def _rows_needed(self, n_free: int) -> int:
+        return n_free + 2
+
     def _select(self, fits: Candidates) -> Selection:
         return self._lowest_admitted(fits, self.score(fits))
 
@@ -58,6 +59,8 @@ class CappedRule(Rule):
         cap = self._cap(fits)
         if cap == np.inf and "df" not in self.needs:
             return self._lowest(fits, scores)
+        if self.max_df is not None and cap < fits.df.min():
+            raise ValueError(f"max_df={cap:g} is below the least df, which is {fits.df.min():.4g}.")
         selection = self._lowest(fits, np.where(fits.df <= cap, scores, np.inf))
         selection.parts["df"] = fits.df
         return selection
@@ -72,7 +75,13 @@ class CappedRule(Rule):
 
     def _is_past_cap(self, fits: Candidates) -> bool:
         cap = self._cap(fits)
-        return self.stops_early and cap < np.inf and bool(fits.df[-1] > _OVERSHOOT * cap)
+        if not self.stops_early or cap == np.inf:
+            return False
+        # A method with further parameters has a path for each of their values.
+        last = np.arange(len(fits)) == len(fits) - 1
+        for values in list(fits.levels.values())[1:]:
+            last[:-1] |= values[1:] != values[:-1]
+        return bool((fits.df[last] > _OVERSHOOT * cap).all())
 
 
 def share_of_rows(fits: Candidates, share: float) -> float:

@@ -63,10 +63,12 @@ class AICc(CappedRule):
     """
 
     name = "aicc"
-    _spare_rows = 3
 
     def score(self, fits: Candidates) -> Floats:
         return _deviance(fits) + _divide(2 * fits.n * (fits.df + 1), fits.n - fits.df - 2)
+
+    def _rows_needed(self, n_free: int) -> int:
+        return n_free + 3
 
 
 @dataclass(eq=False, repr=False)

@@ -1,5 +1,6 @@
 """V-fold cross-validation."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import KFold
 
+from .._solvers.jit import Ints
 from ..candidates import Candidates
 from .resampling import Resampling, Split
 
@@ -46,6 +48,11 @@ class CrossValidation(Resampling):
 
     name = "cv"
 
+    def __post_init__(self) -> None:
+        # A generator would serve only the first response or fit, and could not be pickled.
+        if isinstance(self.cv, Iterator):
+            self.cv = list(self.cv)
+
     def splits(self, fits: Candidates) -> list[Split]:
         data, cv = fits.problem.data, self.cv
         if isinstance(cv, Integral):
@@ -53,16 +60,15 @@ class CrossValidation(Resampling):
                 raise ValueError("groups needs a splitter that uses them, such as GroupKFold.")
             self._require_rows(fits, int(cv))
             cv = KFold(cv, shuffle=True, random_state=self._seed(fits))
+        if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+            raise ValueError(
+                f"cv must be a number of folds, a splitter, splits or fold labels, not {cv!r}."
+            )
         if hasattr(cv, "split"):
             groups = None if self.groups is None else _in_use(fits, self.groups, "groups")
             splits = list(cv.split(data.y, data.y, groups))
-        elif not all(map(np.isscalar, cv := list(cv))):
-            position = np.full(data.features.storage.shape[0], -1)
-            position[data.features.rows] = np.arange(data.n)
-            moved = [
-                (position[np.asarray(train)], position[np.asarray(test)]) for train, test in cv
-            ]
-            splits = [(train[train >= 0], test[test >= 0]) for train, test in moved]
+        elif isinstance(next(iter(cv), None), tuple | list | np.ndarray):
+            splits = [(_positions(fits, train), _positions(fits, test)) for train, test in cv]
         else:
             folds, labels = pd.factorize(_in_use(fits, cv, "cv"), use_na_sentinel=False)
             splits = [
@@ -82,3 +88,17 @@ def _in_use(fits: Candidates, labels: ArrayLike, argument: str) -> NDArray[Any]:
             f"but has shape {labels.shape}."
         )
     return labels[features.rows]
+
+
+def _positions(fits: Candidates, rows: ArrayLike) -> Ints:
+    """Find some of the caller's rows, given by position or by a mask, among those in use."""
+    features, rows = fits.problem.data.features, np.asarray(rows)
+    position = np.full(features.storage.shape[0], -1)
+    position[features.rows] = np.arange(features.rows.size)
+    try:
+        found = position[rows] if rows.size else position[:0]
+    except IndexError as error:
+        raise ValueError(
+            f"A split of cv does not index the {position.size} rows: {error}."
+        ) from error
+    return found[found >= 0]

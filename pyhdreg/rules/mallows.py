@@ -41,12 +41,14 @@ class MallowsCp(CappedRule):
 
     name = "cp"
 
+    def _rows_needed(self, n_free: int) -> int:
+        return n_free + 2 if self.sigma is not None else max(n_free, 1) + 6
+
     def _select(self, fits: Candidates) -> Selection:
         if self.sigma is None:
-            self._require_rows(fits, max(fits.problem.design.n_free, 1) + 6)
             sigma = plug_in_sigma(fits)
         else:
-            sigma = float(check_scalar(self.sigma, "sigma", Real, min_val=0))
+            sigma = float(check_scalar(self.sigma, "sigma", Real, min_val=0, max_val=1e150))
         selection = self._lowest_admitted(fits, fits.rss + 2 * sigma**2 * fits.df)
         selection.sigma = sigma
         return selection

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import Parallel, delayed
 
-from .._solvers.jit import Ints
+from .._solvers.jit import Floats, Ints
 from ..candidates import Candidates
+from ..progress import progress
 from .base import Rule, Selection
 from .capped import share_of_rows
 
@@ -35,7 +36,8 @@ class Resampling(Rule, ABC):
         splits = self.splits(fits)
         sums = np.array(
             Parallel(self.n_jobs, prefer="threads")(
-                delayed(fits.held_out)(train, test) for train, test in splits
+                delayed(fits.held_out)(train, test)
+                for train, test in progress(splits, "refits", len(splits))
             )
         )
         weights = fits.problem.design.root**2
@@ -46,9 +48,7 @@ class Resampling(Rule, ABC):
             admitted = fits.df <= max(share_of_rows(fits, 0.9), fits.df.min())
             selection.index = int(np.where(admitted, scores, np.inf).argmin())
         if len(splits) > 1:
-            # Errors are divided by their mean before they are squared again, against overflow.
-            shares = sums / sizes[:, None] / scores
-            selection.parts["se"] = scores * shares.std(axis=0, ddof=1) / np.sqrt(len(splits))
+            selection.parts["se"] = _standard_errors(sums / sizes[:, None], sizes, scores)
         if self.one_se:
             if len(splits) < 2:
                 raise ValueError("one_se needs at least two splits.")
@@ -60,6 +60,14 @@ class Resampling(Rule, ABC):
 
     def _seed(self, fits: Candidates) -> int | None:
         return fits.method.random_state if self.random_state is None else self.random_state
+
+
+def _standard_errors(errors: Floats, sizes: Floats, means: Floats) -> Floats:
+    """Return the standard errors of the means of `errors` (splits, m), weighted by `sizes`."""
+    # Errors are divided by their mean before they are squared again, against overflow.
+    with np.errstate(invalid="ignore"):
+        variances = np.average((errors / means - 1) ** 2, axis=0, weights=sizes)
+    return means * np.sqrt(variances / (sizes.size - 1))
 
 
 def _nearly_interpolates(fits: Candidates, selection: Selection) -> bool:
