@@ -17,7 +17,12 @@ from .variables import find_levels, is_numeric, read_codes, read_numbers
 
 
 def as_pandas(X: Any) -> Any:
-    """Turn a polars DataFrame or Series into a pandas one; return anything else as it is."""
+    """Turn the data of polars or R into that of pandas or numpy; return anything else as it is."""
+    if type(X).__module__.startswith("rpy2."):
+        # Read as a plain array, R's integer NA would be a number, and a data frame transposed.
+        from ..r import from_r
+
+        return from_r(X)
     polars = sys.modules.get("polars")
     if polars is None or not isinstance(X, polars.DataFrame | polars.Series):
         return X
