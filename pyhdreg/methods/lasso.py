@@ -55,7 +55,7 @@ class Lasso(WeightedPenalty):
     refit: bool = False
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SupportFits]:
-        floor = 0.0 if levels is None else levels["alpha"][-1]
+        floor = None if levels is None else levels["alpha"][-1]
         for knots in self._trace(problem, floor, self._size_cap(problem.design)):
             if levels is None or knots.complete:
                 alphas, columns, coefs, complete = knots if levels is None else at(knots, levels)
@@ -69,8 +69,9 @@ class Lasso(WeightedPenalty):
                 )
                 yield fits.refitted() if self.refit else fits
 
-    def _trace(self, problem: Problem, floor: float, cap: int) -> Iterator[Knots]:
-        return trace_lasso(problem, self._weights(problem), floor=floor, max_size=cap)
+    def _trace(self, problem: Problem, floor: float | None, cap: int) -> Iterator[Knots]:
+        """Yield beginnings of the path down to `floor`; with none, its knots are the candidates."""
+        return trace_lasso(problem, self._weights(problem), floor=floor or 0.0, max_size=cap)
 
     def _weights(self, problem: Problem) -> Floats:
         return self._l1_weights(problem.design)
