@@ -1,9 +1,11 @@
 """Exchange data and fits with R. This module needs R and rpy2 (the extra ``r``).
 
+Estimators read an R matrix or data frame through `from_r` by themselves.
+
 Examples
 --------
 >>> import pyhdreg as hd
->>> X, y = from_r(ro.r("mtcars[-1]")), from_r(ro.r("mtcars$mpg"))
+>>> X, y = ro.r("mtcars[-1]"), ro.r("mtcars$mpg")
 >>> fit = hd.Lasso(select="linselect", refit=True).fit(X, y)
 >>> list(ro.r("function(fit) names(which(coef(fit) != 0))")(to_r(fit)))
 ['(Intercept)', 'cyl', 'wt']
@@ -33,7 +35,7 @@ def to_r(value: Any) -> Any:
     categoricals factors, DataFrames data frames, mappings named lists, and None ``NULL``. Names
     are passed as data and never parsed, so they stay as typed. R objects are returned as they are.
 
-    A fitted estimator becomes a plain list, which ``saveRDS`` can store. It holds ``method``,
+    A fitted estimator becomes a plain list, which ``saveRDS`` can store. It holds ``estimator``,
     ``summary`` (text), ``selection`` (a data frame), ``sigma`` and the chosen levels, such as
     ``alpha``. A linear fit adds ``coefficients`` (named, the intercept first, so that ``coef``
     works; a matrix for several responses) and ``support`` (counted from 1).
@@ -109,7 +111,7 @@ def from_r(value: Any, *, names: bool = True) -> Any:
 
 def _describe_fit(fit: Any) -> dict[str, Any]:
     parts = {
-        "method": type(fit).__name__,
+        "estimator": type(fit).__name__,
         "summary": str(fit.summary()),
         "selection": fit.selection_,
         "sigma": fit.sigma_,

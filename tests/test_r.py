@@ -118,9 +118,30 @@ def named_data():
 @pytest.mark.parametrize("code", ["X", "as.matrix(X)"])
 def test_r_input_gives_the_same_fit_with_its_names(named_data, code):
     X, y = named_data
-    fit = hd.Lasso().fit(from_r(evaluate(code, X=X)), from_r(to_r(y)))
+    fit = hd.Lasso().fit(evaluate(code, X=X), to_r(y))
     assert_allclose(fit.coef_, hd.Lasso().fit(X, y).coef_)
     assert list(fit.feature_names_in_) == AWKWARD_NAMES
+
+
+def test_an_integer_na_from_r_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"'dose'.*missing"):
+        hd.Lasso().fit(evaluate("cbind(age = 1:20, dose = c(NA, 19:1))"), np.arange(20.0))
+
+
+def test_rs_factors_are_groups():
+    table = fixtures.birthwt_table()
+    X, y = table.drop(columns="bwt"), table["bwt"]
+    fit = hd.GroupLasso(alpha=0.05).fit(to_r(X), to_r(y))
+    assert_allclose(fit.predict(to_r(X)), hd.GroupLasso(alpha=0.05).fit(X, y).predict(X))
+    in_r = call("list(names = names(coef(fit)), groups = fit$selected_groups)", fit=fit)
+    assert {"race[black]", "race[other]"} <= set(in_r["names"])
+    assert list(in_r["groups"]) == list(fit.selected_groups_)
+
+
+def test_several_responses_give_a_matrix_with_named_rows(named_data):
+    X, y = named_data
+    fit = hd.MultiTaskLasso(alpha=0.1).fit(X, np.column_stack([y, -2 * y]))
+    assert_array_equal(call("coef(fit)['a`+b', ]", fit=fit), fit.coef_[:, 2])
 
 
 def test_a_stored_fit_is_read_by_an_r_that_has_no_python(named_data, tmp_path):
@@ -139,7 +160,7 @@ def test_a_stored_fit_is_read_by_an_r_that_has_no_python(named_data, tmp_path):
     assert_allclose(back["fitted"], fit.predict(X))
     assert_array_equal(back["support"], fit.support_ + 1)
     assert (back["alpha"], back["chosen"], back["sigma"]) == (fit.alpha_, fit.alpha_, fit.sigma_)
-    assert (back["method"], back["summary"]) == ("Lasso", str(fit.summary()))
+    assert (back["estimator"], back["summary"]) == ("Lasso", str(fit.summary()))
 
 
 def test_an_unfitted_estimator_is_refused():
