@@ -10,7 +10,7 @@ BUILD_ENV := .envs/bootstrap/bin/python -P r_reference/environment.py "$(PREFIX)
 
 .PHONY: test lint docs demo bench env
 
-test: lint
+test: lint docs
 	$(DEV) $(ONE_THREAD) pytest -n 2
 
 lint: env
