@@ -7,6 +7,7 @@ watch: [pyhdreg]
 nav:
   - Home: index.md
   - Methods:
+      - grlol.md
       - architecture.md
   - Coming from R: coming-from-r.md
   - Validation: validation.md

@@ -40,7 +40,7 @@ def screen(design: Design, labels: Ints) -> Floats:
 
     The result is (2, p): over the columns with another label, then over those with its own.
     """
-    live, labels = design.live, labels.astype(np.int32)
+    live, codes = design.live, labels.astype(np.int32)
     work = max(design.n, 100) * live.size**2
     if work > MAX_WORK:
         raise ValueError(
@@ -53,7 +53,7 @@ def screen(design: Design, labels: Ints) -> Floats:
     tiles = list(combinations_with_replacement(panels, 2))
     maxima = np.zeros((2, design.p))
     for left, right in progress(tiles, "Correlations", len(tiles)):
-        found = tile_maxima(design, left, right, labels[left], labels[right])
+        found = tile_maxima(design, left, right, codes[left], codes[right])
         for columns, values in zip((left, right), found, strict=True):
             maxima[:, columns] = np.maximum(maxima[:, columns], values)
     return maxima

@@ -205,7 +205,7 @@ def _build(problem: Problem, strategy: str, count: int | None, seed: int | None)
         delegates, others, _ = find_delegates(design)
         live, count = np.sort(np.append(delegates, others)), max(delegates.size, 1)
     if strategy.endswith("r"):
-        score = np.random.default_rng(seed).random(design.p)
+        score: Floats = np.random.default_rng(seed).random(design.p)
     else:
         score = np.abs(problem.xty) if strategy.endswith("a") else problem.xty
 

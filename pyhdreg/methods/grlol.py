@@ -161,7 +161,7 @@ class LeaderMethod(SparseMethod):
     def _thresholds(self) -> tuple[float, float | None]:
         if self.thresholds is None:
             return 0.0, None
-        pair = self.thresholds
+        pair: Any = self.thresholds
         if np.shape(pair) != (2,) or not all(
             isinstance(level, Real) and float(level) >= 0
             for level in (pair[0], 0 if pair[1] is None else pair[1])
