@@ -9,8 +9,13 @@ from .grouping import Grouping as Grouping
 from .grouping import brg as brg
 from .grouping import coherence as coherence
 from .grouping import gather as gather
+from .methods.averaging import ExponentialWeights as ExponentialWeights
+from .methods.averaging import SpikeSlab as SpikeSlab
 from .methods.best_of import BestOf as BestOf
+from .methods.best_subset import BestSubset as BestSubset
+from .methods.dantzig import Dantzig as Dantzig
 from .methods.elastic_net import ElasticNet as ElasticNet
+from .methods.fused import FusedLasso as FusedLasso
 from .methods.grlol import GRLOL as GRLOL
 from .methods.grlol import LOL as LOL
 from .methods.group_lasso import MCP as MCP
@@ -25,6 +30,8 @@ from .methods.pivotal import SquareRootLasso as SquareRootLasso
 from .methods.pls import PLS as PLS
 from .methods.principal import PCR as PCR
 from .methods.principal import Ridge as Ridge
+from .methods.reduced_rank import ReducedRank as ReducedRank
+from .methods.segmentation import Segmentation as Segmentation
 from .methods.smoothers.basis_projection import BasisProjection as BasisProjection
 from .methods.smoothers.kernel_ridge import KernelRidge as KernelRidge
 from .methods.smoothers.nadaraya_watson import NadarayaWatson as NadarayaWatson

@@ -49,6 +49,14 @@ ENTRIES = [
     Entry(hd.NadarayaWatson()),
     Entry(hd.KNearest()),
     Entry(hd.BasisProjection()),
+    Entry(hd.ReducedRank(), "linear cautious"),
+    Entry(hd.Segmentation(), "signal"),
+    Entry(hd.FusedLasso(), "linear"),
+    Entry(hd.FusedLasso(kind="signal"), "signal"),
+    Entry(hd.BestSubset(), "linear sparse cautious"),
+    Entry(hd.Dantzig(), "linear sparse cautious"),
+    Entry(hd.ExponentialWeights(), "linear"),
+    Entry(hd.SpikeSlab(), "linear"),
 ]
 
 

@@ -1,0 +1,229 @@
+"""Exact least-squares segmentation of a signal."""
+
+from bisect import insort
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._solvers.jit import Floats, Ints
+from .._solvers.segments import best_with_count, best_with_penalty
+from ..candidates import Levels
+from ..candidates.steps import Signal, StepFits
+from ..design import Features, Problem
+from ..rules import LinSelect, Rule
+from ..summary import Summary
+from .base import Method, read_counts
+
+# Where candidates of all sizes are needed, the ratio between neighbours' numbers of changes.
+_LADDER = 1.3
+
+
+class Optimum(NamedTuple):
+    """A segmentation that minimises ``rss + penalty * changes``."""
+
+    changes: int
+    rss: float
+    penalty: float
+    starts: Ints
+
+
+@dataclass(kw_only=True, eq=False)
+class SegmentFits(StepFits):
+    """The means of some segmentations."""
+
+    segmentations: list[Ints]
+
+    def starts(self, index: int) -> Ints:
+        return self.segmentations[index]
+
+
+class Hull:
+    """Known corners of the lower convex hull of the least RSS against the number of changes.
+
+    One sweep at a penalty finds one corner. Between two known corners, the least RSS lies above
+    both of their tangents, which bounds the score of every segmentation not yet seen.
+    """
+
+    def __init__(self, signal: Signal, floor: float) -> None:
+        self.signal, self.floor = signal, floor
+        whole = np.zeros(1, np.intp)
+        total = signal.rss(whole)
+        runs = np.append(0, 1 + np.flatnonzero(np.diff(signal.values)))
+        self.corners = [Optimum(0, total, total, whole)]
+        if runs.size > 1:
+            self.corners.append(Optimum(runs.size - 1, signal.within, 0.0, runs))
+        #: Pairs of corners, by their numbers of changes, that have none between them.
+        self._edges: set[tuple[int, int]] = set()
+
+    def solve(self, penalty: float) -> Optimum:
+        """Return the best segmentation at a penalty per change."""
+        penalty = max(penalty, self.floor)  # so that rounding error buys no change
+        starts = best_with_penalty(self.signal.values, self.signal.weights, penalty)
+        return Optimum(starts.size - 1, self.signal.rss(starts), penalty, starts)
+
+    def up_to(self, changes: int) -> list[Optimum]:
+        """Return the known corners that have at most so many changes."""
+        return [corner for corner in self.corners if corner.changes <= changes]
+
+    def gaps(self) -> list[tuple[Optimum, Optimum]]:
+        """Return the pairs of known corners that may have others between them."""
+        return [
+            (left, right)
+            for left, right in pairwise(self.corners)
+            if right.changes > left.changes + 1 and (left.changes, right.changes) not in self._edges
+        ]
+
+    def split(self, left: Optimum, right: Optimum) -> None:
+        """Find the corner that lies furthest below the chord of a gap, or close the gap."""
+        found = self.solve((left.rss - right.rss) / (right.changes - left.changes))
+        if left.changes < found.changes < right.changes:
+            insort(self.corners, found)
+        else:
+            self._edges.add((left.changes, right.changes))
+
+    def with_count(self, changes: int) -> Ints:
+        """Return the best segmentation with so many changes, or fewer if those fit exactly."""
+        while around := [gap for gap in self.gaps() if gap[0].changes < changes < gap[1].changes]:
+            self.split(*around[0])
+        nearest = self.up_to(changes)[-1]
+        if nearest.changes == changes or nearest is self.corners[-1]:
+            return nearest.starts
+        return best_with_count(self.signal.values, self.signal.weights, changes)
+
+
+def _bounds(left: Optimum, right: Optimum, cap: int) -> list[Optimum]:
+    """Return imagined fits, one of which outscores every segmentation in a gap.
+
+    That holds for a score that rises with the RSS and is concave, as a function of the RSS and
+    the number of changes: its minimum lies at an end of the gap, or where the tangents cross.
+    """
+    width, turn = right.changes - left.changes, left.penalty - right.penalty
+    reach = (left.rss - right.rss - right.penalty * width) / turn if turn > 0 else 0.0
+    steps = [min(max(int(reach) + i, 1), width - 1, cap - left.changes) for i in (0, 1)]
+    return [
+        left._replace(
+            changes=left.changes + step,
+            rss=max(left.rss - left.penalty * step, right.rss + right.penalty * (width - step)),
+        )
+        for step in steps
+    ]
+
+
+@dataclass(eq=False, repr=False)
+class Segmentation(Method):
+    """The best step function, found exactly, with its number of change points chosen too.
+
+    It minimises ‖y − f‖²/(2n) + α·(number of change points) over step functions f of X, a single
+    column of positions that may be unsorted or tied. Memory is linear in n.
+
+    The candidates are the minimisers for some α that have at most n/4 change points. A search
+    visits those that it needs to prove that none of the others has a better score.
+
+    Parameters
+    ----------
+    n_changes : int or array of int, optional
+        A number gives the least RSS with that many change points, or with fewer if they already
+        fit exactly; an array is the grid that the rule chooses from.
+    alpha : float or array, optional
+        The same for the penalty, in the squared units of y.
+    select : str or Rule
+        The rule that chooses.
+    random_state : int
+        The seed of the folds of cross-validation.
+
+    Attributes
+    ----------
+    n_changes_ : int
+    change_points_ : ndarray (n_changes_,)
+        The first position of every segment but the first. Predictions change halfway to it from
+        the position before.
+    heights_ : ndarray (n_changes_ + 1,)
+        The mean of each segment.
+
+    Examples
+    --------
+    >>> X = np.arange(300)[:, None]
+    >>> y = np.repeat([0, 3, 1], 100) + 0.5 * np.random.default_rng(0).standard_normal(300)
+    >>> fit = Segmentation().fit(X, y)
+    >>> fit.change_points_, fit.heights_.round(1)
+    (array([100., 200.]), array([0. , 3. , 0.9]))
+    """
+
+    n_changes: ArrayLike | None = None
+    _: KW_ONLY
+    alpha: ArrayLike | None = None
+    select: str | Rule = "linselect"
+    random_state: int | None = 0
+
+    def _levels(self) -> Levels | None:
+        if self.alpha is not None and self.n_changes is not None:
+            raise ValueError("Give n_changes or alpha, not both.")
+        return read_counts(self.n_changes, "n_changes") or super()._levels()
+
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SegmentFits]:
+        hull = Hull(Signal(problem, type(self).__name__), problem.rss_floor)
+        if levels is None:
+            found = self._search(problem, hull)
+        elif "alpha" in levels:
+            found = [hull.solve(2 * problem.design.n * alpha) for alpha in levels["alpha"]]
+        else:
+            best = map(hull.with_count, levels["n_changes"])
+            found = [Optimum(one.size - 1, hull.signal.rss(one), np.nan, one) for one in best]
+        yield self._candidates(problem, hull.signal, found, levels)
+
+    def _search(self, problem: Problem, hull: Hull) -> list[Optimum]:
+        """Find the corners that the rule needs. LinSelect's is always one: it gives σ."""
+        cap, rule = problem.design.n // 4, self._rule()
+        if not isinstance(rule, LinSelect):
+            self._narrow(problem, hull, LinSelect(), cap)
+        if rule.stops_early and rule.needs <= {"df", "spaces", "log_count"}:
+            self._narrow(problem, hull, rule, cap)
+        else:  # it cannot score an imagined fit by itself, so it gets candidates of all sizes
+            while wide := [
+                (left, right)
+                for left, right in hull.gaps()
+                if left.changes < cap and right.changes > _LADDER * left.changes + 1
+            ]:
+                hull.split(*wide[0])
+        return hull.up_to(cap)
+
+    def _narrow(self, problem: Problem, hull: Hull, rule: Rule, cap: int) -> None:
+        """Split the most promising gap, until no gap could hold a better score."""
+        while gaps := [gap for gap in hull.gaps() if gap[0].changes < cap]:
+            known = hull.up_to(cap)
+            imagined = [bound for gap in gaps for bound in _bounds(*gap, cap)]
+            winner = rule.choose(self._candidates(problem, hull.signal, known + imagined)).index
+            if winner < len(known):
+                return
+            hull.split(*gaps[(winner - len(known)) // 2])
+
+    def _candidates(
+        self, problem: Problem, signal: Signal, found: list[Optimum], levels: Levels | None = None
+    ) -> SegmentFits:
+        changes, rss, penalties, starts = zip(*found, strict=True)
+        return SegmentFits(
+            method=self,
+            problem=problem,
+            levels=levels or {"alpha": np.array(penalties) / (2 * problem.design.n)},
+            signal=signal,
+            changes=np.array(changes),
+            least_rss=np.array(rss),
+            segmentations=list(starts),
+        )
+
+    def _adopt(self, fits: StepFits, index: int) -> None:
+        self._steps = steps = fits.function(index)
+        self.change_points_, self.heights_ = steps.first[1:], steps.height
+        self.n_changes_ = self.change_points_.size
+
+    def _predict(self, features: Features) -> Floats:
+        return self._steps(features)
+
+    def _summary(self) -> Summary:
+        summary = super()._summary()
+        summary.facts["n_changes"], summary.coefficients = self.n_changes_, self._steps.to_frame()
+        return summary
