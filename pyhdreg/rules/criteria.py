@@ -14,10 +14,12 @@ from .capped import CappedRule
 
 @dataclass(eq=False, repr=False)
 class GCV(CappedRule):
-    """Generalised cross-validation: minimise RSS/(1 − df/n)².
+    """Generalised cross-validation: minimise RSS/(1 − (df + correction)/n)².
 
     Parameters
     ----------
+    correction : float
+        A small number guards against fits that nearly interpolate, and matters little elsewhere.
     max_df : float, optional
         The most degrees of freedom, the intercept included. By default n/2 if the method could
         interpolate, and otherwise no limit.
@@ -30,10 +32,16 @@ class GCV(CappedRule):
     array([1, 2, 3, 4, 6, 8, 9])
     """
 
+    correction: float = 0.0
+
     name = "gcv"
 
     def score(self, fits: Candidates) -> Floats:
-        return _divide(fits.rss, np.maximum(1 - fits.df / fits.n, 0.0) ** 2)
+        df = fits.df + check_scalar(self.correction, "correction", Real, min_val=0)
+        return _divide(fits.rss, np.maximum(1 - df / fits.n, 0.0) ** 2)
+
+    def _rows_needed(self, n_free: int) -> int:
+        return super()._rows_needed(n_free) + int(self.correction)
 
 
 @dataclass(eq=False, repr=False)
