@@ -41,11 +41,18 @@ def principal_components(design: Design) -> Components:
                 f"or else columns, but has {design.n:,} by {design.live.size:,}. Lasso, "
                 "ElasticNet and PLS have no such limit."
             )
-        cache[key] = (_Tall if design.live.size <= design.n else _Wide)(design)
+        by_rows = design.live.size > design.n and not _is_graded(design)
+        cache[key] = _ByRows(design) if by_rows else _ByColumns(design)
     return cache[key]
 
 
-class _Wide(Components):
+def _is_graded(design: Design) -> bool:
+    """Tell whether a few unscaled columns are so large that ZZᵀ would lose the others."""
+    unit = design.unit[design.live]
+    return bool(np.partition(unit, design.n - 1)[design.n - 1] > 1e4 * unit.min())
+
+
+class _ByRows(Components):
     """From the inner products of the rows. Coefficients take a pass over X."""
 
     def __init__(self, design: Design) -> None:
@@ -60,12 +67,17 @@ class _Wide(Components):
         return out if design.live.size == design.p else out.take(design.live, 1)
 
 
-class _Tall(Components):
-    """From the inner products of the columns. The vectors, as large as X, are never stored."""
+class _ByColumns(Components):
+    """From the columns of unit norm. The vectors, as large as a tall X, are never stored."""
 
     def __init__(self, design: Design) -> None:
         self._design, unit = design, design.unit[design.live]
-        squares, axes = _decompose(design.gram(design.live), design.max_rank)
+        if unit.size <= design.n:
+            squares, axes = _decompose(design.gram(design.live), design.max_rank)
+        else:
+            columns = design.columns(design.live)
+            squares, vectors = _decompose(columns.T @ columns, design.max_rank)
+            axes = vectors @ columns.T / np.sqrt(squares)[:, None]
         norms = np.sqrt(squares)[:, None]
         if not squares.size or np.ptp(unit) <= 1e-13 * unit[0]:
             self._loadings = axes / norms

@@ -19,7 +19,7 @@ from .lasso import at
 from .linear import WeightedPenalty
 
 #: The levels of the ridge term that are tried by default.
-DEFAULT_L2 = (0.0, 0.01, 0.1, 1.0)
+DEFAULT_L2 = (0.0, 0.03, 0.3)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -70,15 +70,16 @@ class ElasticNet(WeightedPenalty):
     """The lasso with a ridge term, which keeps correlated columns together. Both are tuned.
 
     It minimises ‖y − b − Xβ‖²/(2n) + α·Σ wⱼ|βⱼ| + (l2/2)·‖β‖² on standardised columns. The
-    candidates are the knots of one exact path for each `l2`, each up to 2n columns.
+    candidates are the knots of one exact path for each `l2`, each up to 2n columns. When several
+    are compared without `refit`, those with l2 > 0 keep one knot for each 4% fall in α.
 
     Parameters
     ----------
     alpha : float or array, optional
         A number fixes the level; an array is the grid that the rule chooses from.
     l2 : float or array, optional
-        The same for the ridge term, which is free of the units of y. The default grid is 0, 0.01,
-        0.1 and 1.
+        The same for the ridge term, which is free of the units of y. The default grid is 0, 0.03
+        and 0.3.
     select : str or Rule
         The rule that chooses the levels.
     refit : bool
@@ -138,10 +139,14 @@ class ElasticNet(WeightedPenalty):
             cap = min(cap, 2 * problem.design.n, MAX_ACTIVE)
         paths = {l2: self._trace(problem, l2, 0.0, cap) for l2 in self._l2_grid()}
         latest = {l2: next(path) for l2, path in paths.items()}
-        while not (fits := self._join(problem, latest)).complete:
-            yield fits
+        # Rules compare every fit with every support, so several whole paths would cost much more.
+        thin = len(paths) > 1 and not self.refit
+        while True:
+            kept = {l2: _thin(knots) if thin and l2 else knots for l2, knots in latest.items()}
+            yield (fits := self._join(problem, kept))
+            if fits.complete:
+                return
             latest = {l2: next(path, latest[l2]) for l2, path in paths.items()}
-        yield fits
 
     def _trace(self, problem: Problem, l2: float, floor: float, cap: int) -> Iterator[Knots]:
         design = problem.design
@@ -169,3 +174,13 @@ class ElasticNet(WeightedPenalty):
     def _record(self, fits: LinearFits) -> LinearPath:
         one_path = self.alpha is None and self._l2_grid().size == 1
         return LinearPath(fits, piecewise_linear=one_path and not self.refit)
+
+
+def _thin(knots: Knots) -> Knots:
+    """Keep the first knot of each band of levels, and the last of all."""
+    alphas = knots.alphas
+    if alphas.size < 3:
+        return knots
+    bands = np.floor(np.log(alphas[:-1] / alphas[0]) / np.log(0.96))
+    kept = np.append(np.diff(bands, prepend=-1) > 0, True)
+    return knots._replace(alphas=alphas[kept], coefs=knots.coefs[kept])

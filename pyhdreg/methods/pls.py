@@ -1,5 +1,6 @@
 """Partial least squares."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -47,9 +48,8 @@ class KrylovFits(LinearFits):
         return chain.spaces
 
     def sigma_given_error(self, index: int, error: float) -> float:
-        # With van der Voet's df, n·(1 − √(RSS/(n·error))), this is √(RSS/(n − df)).
-        exact = self.is_exact(index)
-        return 0.0 if exact else float((self.rss[index] / self.n) ** 0.25 * error**0.25)
+        # Residuals understate the noise many times over when p > n; this errs on the safe side.
+        return 0.0 if self.is_exact(index) else math.sqrt(error)
 
 
 @dataclass(eq=False, repr=False)
@@ -74,7 +74,10 @@ class PLS(LinearMethod):
     ----------
     n_components_ : int
         The chosen number.
-    coef_, intercept_, support_, sigma_, path_, selection_
+    sigma_ : float
+        The root of the winner's held-out error, which includes that of the fit; or LinSelect's
+        estimate. At a fixed number it comes from the residuals, and is too low if p is near n.
+    coef_, intercept_, support_, path_, selection_
         The results that the linear methods share.
 
     Examples
@@ -120,27 +123,25 @@ def _add_components(problem: Problem, count: int, until_steady: bool) -> Floats:
     count = min(count, design.max_rank)
     correlate, multiply = _products(design)
     stretch = design.unit[design.live] ** -2
-    scores, weights = np.empty((count, design.n)), np.zeros((count + 1, design.live.size))
-    steps, residual, rss = np.zeros(count + 1), problem.y.copy(), problem.tss
-    done = 0
+    # Each row holds a score and then its weights, so that one product updates both.
+    n, rows = design.n, np.zeros((count + 1, design.n + design.live.size))
+    steps, residual, done = np.zeros(count + 1), problem.y.copy(), 0
     while done < count:
         gradient = correlate(residual)
-        if gradient @ gradient <= 1e-26 * problem.tss:  # least squares, to rounding
+        if gradient.dot(gradient) <= 1e-26 * problem.tss:  # least squares, to rounding
             break
-        weight = gradient * stretch
-        score = multiply(weight)
+        done += 1
+        earlier, row, score = rows[:done], rows[done], rows[done, :n]
+        row[n:] = gradient * stretch
+        score[:] = multiply(row[n:])
         for _ in range(2):  # one sweep leaves rounding errors that later components amplify
-            overlap = scores[:done] @ score
-            score -= overlap @ scores[:done]
-            weight -= overlap @ weights[1 : done + 1]
-        norm = np.sqrt(score @ score)
-        scores[done], weights[done + 1] = score / norm, weight / norm
-        steps[done + 1] = scores[done] @ residual
-        residual -= steps[done + 1] * scores[done]
-        done, rss = done + 1, residual @ residual
-        if until_steady and _is_steady(steps[max(done - 1, 1) : done + 1], rss, problem):
+            row -= (earlier[:, :n] @ score).dot(earlier)
+        row /= math.sqrt(score.dot(score))
+        steps[done] = score.dot(residual)
+        residual -= steps[done] * score
+        if until_steady and _is_steady(steps[done - 1 : done + 1], residual @ residual, problem):
             break
-    return np.cumsum(weights[: done + 1] * steps[: done + 1, None], axis=0)
+    return np.cumsum(rows[: done + 1, n:] * steps[: done + 1, None], axis=0)
 
 
 def _is_steady(steps: Floats, rss: float, problem: Problem) -> bool:

@@ -35,6 +35,8 @@ class AdaptiveLasso(Lasso):
         `coef_` or `feature_importances_`; one from another library sees standardised X and y.
     alpha, select, refit, penalty_weights, max_features, unpenalized, fit_intercept, standardize
         As for `Lasso`. `penalty_weights` multiply the pilot's.
+    random_state : int
+        The seed of the pilot's folds or forest, and of the rule's folds.
 
     Attributes
     ----------
@@ -70,7 +72,8 @@ class RankedSubsets(SparseMethod):
     size : int or array of int, optional
         A number fixes k, up to the rank of X; an array is the grid that the rule chooses from.
     select : str or Rule
-        The rule that chooses k.
+        The rule that chooses k. Cross-validation, which ranks again in each fold, predicts best;
+        ``"linselect"`` keeps fewer false columns, and ranks once.
     max_features, unpenalized, fit_intercept, standardize, random_state
         The options that the sparse methods share.
 
@@ -84,14 +87,14 @@ class RankedSubsets(SparseMethod):
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
-    >>> RankedSubsets().fit(*load_diabetes(return_X_y=True)).support_
+    >>> RankedSubsets(select="linselect").fit(*load_diabetes(return_X_y=True)).support_
     array([1, 2, 3, 4, 5, 8])
     """
 
     ranker: Any = "ridge"
     _: KW_ONLY
     size: ArrayLike | None = None
-    select: str | Rule = "linselect"
+    select: str | Rule = "cv"
 
     def _levels(self) -> Levels | None:
         return read_counts(self.size, "size")

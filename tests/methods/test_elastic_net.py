@@ -1,0 +1,86 @@
+"""The elastic net."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn import linear_model
+
+import pyhdreg as hd
+
+
+def draw(n, p, seed=0):
+    rng = np.random.default_rng(seed)
+    X = (rng.standard_normal((n, p)) + rng.standard_normal((n, 1))) * rng.uniform(0.5, 2, p)
+    return X, X[:, :2] @ [2, -1] + rng.standard_normal(n)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(5, 60), st.sampled_from([2, 20, 150, 900]), st.booleans())
+def test_every_candidate_is_optimal(n, p, standardize):
+    X, y = draw(n, p, n)
+    path = hd.ElasticNet(standardize=standardize).path(X, y)
+    spread, coefs = X.std(axis=0) if standardize else 1.0, path.coefs.toarray()
+    residuals = y - coefs @ X.T - path.intercepts[:, None]
+    pull = residuals @ X / spread / n - path.levels["l2"][:, None] * coefs * spread
+    excess = np.abs(pull - path.alphas[:, None] * np.sign(coefs)) - path.alphas[:, None] * (
+        coefs == 0
+    )
+    assert excess.max() < 1e-8 * path.alphas[0]
+
+
+@pytest.mark.parametrize(("n", "p"), [(40, 10), (20, 60)])
+def test_fixed_levels_give_scikit_learns_fit(n, p):
+    X, y = draw(n, p)
+    theirs = linear_model.ElasticNet(0.2, l1_ratio=0.1, tol=1e-14, max_iter=10**6).fit(X, y)
+    ours = hd.ElasticNet(0.02, 0.18, standardize=False).fit(X, y)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-8)
+    assert ours.support_.size > min(n, p - 3)
+
+
+def test_df_and_leverages_are_derivatives():
+    X, y = draw(20, 40)
+    net, weights = hd.ElasticNet([0.3, 0.05], [0, 0.5], unpenalized=[5]), np.linspace(1, 2, 20)
+    fits, step = net._whole_path(X, y, None, weights), 1e-6
+    base = fits.predict(fits.problem.data.features)
+    slopes = np.empty_like(base)
+    for i, unit in enumerate(np.eye(20)):
+        moved = net.path(X, y + step * unit, sample_weight=weights)
+        slopes[:, i] = (moved.coefs @ X[i] + moved.intercepts - base[:, i]) / step
+    assert_allclose(fits.leverages(np.arange(4)), slopes, atol=1e-6)
+    assert_allclose(fits.df, slopes.sum(axis=1), atol=1e-5)
+
+
+def test_cross_validation_scores_each_pair_of_levels():
+    X, y = draw(30, 12)
+    folds = np.arange(30) % 3
+    table = hd.ElasticNet(select=hd.CrossValidation(folds)).fit(X, y).selection_
+    for row in table.iloc[::7].itertuples():
+        fixed, error = hd.ElasticNet(row.alpha, row.l2), 0.0
+        for test in np.equal.outer(range(3), folds):
+            error += ((fixed.fit(X[~test], y[~test]).predict(X[test]) - y[test]) ** 2).sum()
+        assert row.score == pytest.approx(error / 30)
+
+
+def test_the_ridge_term_is_chosen_when_many_noisy_copies_share_a_signal():
+    rng = np.random.default_rng(0)
+    factor = rng.standard_normal((60, 1))
+    X = factor + rng.standard_normal((60, 150))
+    assert hd.ElasticNet(select="cv").fit(X, factor[:, 0] + 0.1 * rng.standard_normal(60)).l2_ > 0
+
+
+def test_a_cap_drops_the_paths_that_it_stops_too_soon():
+    X, y = draw(40, 10)
+    size = hd.Lasso(0.1).fit(X, y).support_.size
+    assert hd.ElasticNet(0.1, [0, 100], max_features=size).fit(X, y).l2_ == 0
+    with pytest.raises(ValueError, match="max_features"):
+        hd.ElasticNet(0.1, max_features=1).fit(X, y)
+
+
+def test_a_level_that_several_paths_share_is_ambiguous():
+    X, y = draw(40, 10)
+    with pytest.raises(ValueError, match="Several candidates"):
+        hd.ElasticNet().path(X, y, [0.1]).at(0.1)
+    between = hd.ElasticNet(l2=0.2).path(X, y).at(0.1)
+    assert_allclose(between.coef, hd.ElasticNet(0.1, 0.2).fit(X, y).coef_, atol=1e-12)
