@@ -32,6 +32,7 @@ from .methods.principal import PCR as PCR
 from .methods.principal import Ridge as Ridge
 from .methods.reduced_rank import ReducedRank as ReducedRank
 from .methods.segmentation import Segmentation as Segmentation
+from .methods.smoothers.additive import SparseAdditive as SparseAdditive
 from .methods.smoothers.basis_projection import BasisProjection as BasisProjection
 from .methods.smoothers.kernel_ridge import KernelRidge as KernelRidge
 from .methods.smoothers.nadaraya_watson import NadarayaWatson as NadarayaWatson
@@ -44,6 +45,7 @@ from .path import Path as Path
 from .plotting import Display as Display
 from .plotting import plot_brg as plot_brg
 from .plotting import plot_coefficients as plot_coefficients
+from .plotting import plot_components as plot_components
 from .plotting import plot_criterion as plot_criterion
 from .plotting import plot_groups as plot_groups
 from .plotting import plot_path as plot_path

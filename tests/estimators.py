@@ -31,6 +31,7 @@ ENTRIES = [
     Entry(hd.WaveletBlocks(), "signal"),
     Entry(hd.Lasso(), "linear sparse cautious"),
     Entry(hd.Lasso(refit=True), "linear sparse cautious"),
+    Entry(hd.LeaderPursuit(), "linear sparse cautious"),
     Entry(hd.SquareRootLasso(), "linear sparse"),
     Entry(hd.PenalizedLikelihoodLasso(), "linear"),
     Entry(hd.GroupLasso(), "linear sparse cautious"),
@@ -49,6 +50,7 @@ ENTRIES = [
     Entry(hd.NadarayaWatson()),
     Entry(hd.KNearest()),
     Entry(hd.BasisProjection()),
+    Entry(hd.SparseAdditive(), "cautious"),
     Entry(hd.ReducedRank(), "linear cautious"),
     Entry(hd.Segmentation(), "signal"),
     Entry(hd.FusedLasso(), "linear"),
@@ -69,8 +71,12 @@ def entries(*tags, without=()):
     ]
 
 
-def each(*tags, without=("signal",)):
-    """Run a test on `make`, which builds each matching estimator with the given options."""
+def each(*tags, without=("signal",), having=()):
+    """Run a test on `make`, which builds each matching estimator with the given options.
+
+    With `having`, only on the estimators that have these options.
+    """
     found = [entry.estimator for entry in entries(*tags, without=without)]
+    found = [base for base in found if set(having) <= set(base.get_params())]
     makers = [lambda base=base, **options: clone(base).set_params(**options) for base in found]
     return pytest.mark.parametrize("make", makers, ids=[repr(base) for base in found])

@@ -104,6 +104,11 @@ class Candidates(ABC):
         """Whether y chose each candidate's model, so that `loo_error` is only approximate."""
         return False
 
+    @property
+    def loo_is_optimistic(self) -> bool:
+        """Whether `loo_error` ignores jumps by which a row can change the model."""
+        return False
+
     def is_exact(self, index: int) -> bool:
         """Tell whether a candidate leaves no residual."""
         return bool(self.rss[index] <= self.problem.rss_floor)

@@ -95,6 +95,10 @@ class SupportFits(LinearFits):
         return True
 
     @property
+    def loo_is_optimistic(self) -> bool:
+        return self.is_least_squares
+
+    @property
     def jumps_at_levels(self) -> bool:
         return self.is_least_squares
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .._solvers.dense import gather
 from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
 from .data import Features
@@ -84,6 +85,11 @@ class Design:
         """Whether the whole Gram matrix costs less than working sets and passes would."""
         return self.p <= min(self.n, 2000) or self.n * self.p**2 <= 2e7
 
+    @property
+    def has_whole_gram(self) -> bool:
+        """Whether `whole_gram` has been computed."""
+        return "whole_gram" in vars(self)
+
     @cached_property
     def whole_gram(self) -> Floats:
         """The inner products of all columns, (p, p). Do not write to it."""
@@ -118,9 +124,12 @@ class Design:
 
     def gram(self, left: Ints, right: Ints | None = None) -> Floats:
         """Return the inner products of two sets of columns, or of `left` with itself."""
-        if "whole_gram" not in vars(self):
+        if not self.has_whole_gram:
             return self._gram(left, right)
-        return self.whole_gram.take(left, 0).take(left if right is None else right, 1)
+        right = left if right is None else right
+        out = np.empty((left.size, right.size))
+        gather(self.whole_gram, left, right, np.zeros(left.size), np.zeros(right.size), out)
+        return out
 
     def group_grams(self, groups: Ints) -> Floats:
         """Return the Gram matrix of each row of `groups` (count, size), a set of live columns.
@@ -128,7 +137,7 @@ class Design:
         They are those of the columns before the unpenalised ones were taken out of them.
         """
         features, scale = self.features, self.scale[groups]
-        if groups.shape[1] > 1 and "whole_gram" not in vars(self):
+        if groups.shape[1] > 1 and not self.has_whole_gram:
             out = features.storage.group_grams(features.rows, features.weights, self.centre, groups)
             return out * scale[:, :, None] * scale[:, None, :]
         out = np.ones((len(groups), 1, 1))
@@ -218,12 +227,24 @@ class Design:
 
     def _gram(self, left: Ints, right: Ints | None) -> Floats:
         features, other = self.features, left if right is None else right
-        out = features.storage.gram(features.rows, features.weights, self.centre, left, right)
-        if len(self._basis):
-            out -= self._loadings[:, left].T @ self._loadings[:, other]
+        if len(self._basis) and (self._worn[left].any() or self._worn[other].any()):
+            out = np.zeros((left.size, other.size))
+            for part in blocks(self.n, max(left.size, other.size), least=256):
+                block = self._remainders(part, left)
+                out += block @ (block if right is None else self._remainders(part, right)).T
+        else:
+            out = features.storage.gram(features.rows, features.weights, self.centre, left, right)
+            if len(self._basis):
+                out -= self._loadings[:, left].T @ self._loadings[:, other]
         out *= self.scale[left, None]
         out *= self.scale[other]
         return out
+
+    def _remainders(self, part: slice, columns: Ints) -> Floats:
+        """Return what the unpenalised columns leave of some others, on some of the rows."""
+        features = self.features
+        block = features.storage.fetch(features.rows[part], columns, self.centre[columns])
+        return block * self.root[part] - self._loadings[:, columns].T @ self._basis[:, part]
 
     def _remove_unpenalized(self, squares: Floats) -> Floats:
         """Find a basis of the unpenalised columns; return the squared norms that it leaves."""
@@ -235,8 +256,8 @@ class Design:
         self._to_free = (mixing[:, kept] / values[kept]).T * scale
         loadings = self._raw_correlate(basis)
         left = squares - (loadings**2).sum(axis=0)
-        # Where little is left, that difference is mostly rounding error: measure it instead.
-        doubtful = np.flatnonzero(left < 1e-4 * squares)
+        # Where little is left, or the mean is large, such differences lose digits: measure instead.
+        doubtful = np.flatnonzero(left < 1e-2 * squares + 1e-4 * self.n * self.centre**2)
         for part in blocks(doubtful.size, self.n):
             columns = doubtful[part]
             block = self._finish(self._raw_columns(columns))
@@ -244,7 +265,10 @@ class Design:
             left[columns] = ((block - loadings[:, columns].T @ basis) ** 2).sum(axis=1)
         self._basis, self._loadings = basis, loadings
         left[self.unpenalized] = 0.0
-        return np.where((left > DEPENDENT * squares) & (squares > 0), left, 0.0)
+        left = np.where((left > DEPENDENT * squares) & (squares > 0), left, 0.0)
+        self._worn = np.zeros(self.p, bool)
+        self._worn[doubtful] = left[doubtful] > 0
+        return left
 
 
 def _moments(features: Features) -> tuple[Floats, Floats]:

@@ -33,6 +33,13 @@ class Problem:
         products = self.design.correlate(np.atleast_2d(self.y))
         return products[0] if self.y.ndim == 1 else products
 
+    def correlations(self, columns: Ints, coefs: Floats) -> Floats:
+        """Return the inner products (m, p) of all columns with the residuals of m fits."""
+        design = self.design
+        if design.has_whole_gram:
+            return self.xty - coefs @ design.whole_gram.take(columns, 0)
+        return design.correlate(self.y - design.multiply(columns, coefs))
+
     @property
     def total(self) -> float:
         """The sum of squares of y about its mean, before unpenalised columns are taken out."""

@@ -1,12 +1,12 @@
 """The exact lasso path on any design: a kernel on a working set, certified by full passes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .._solvers import homotopy as solver
-from .._solvers.jit import Floats, Ints
+from .._solvers.jit import Bools, Floats, Ints
 from ..design import Problem
 from ..design.storage import blocks
 from ..path import interpolate
@@ -16,7 +16,11 @@ MAX_ACTIVE = 5000
 
 _FIRST_STAGE = 64
 _MAX_ANCHORS = 20
+_FEW_KNOTS = 12  # so few are all anchors
 _TINY = 1e-300  # stands for alpha = 0 where it multiplies a weight, which may be infinite
+
+#: From the levels, columns and coefficients of some knots, which of them are far enough.
+Goal = Callable[[Floats, Ints, Floats], Bools]
 
 
 class Knots(NamedTuple):
@@ -36,22 +40,25 @@ def trace_lasso(
     floor: float = 0.0,
     max_size: int | None = None,
     first_size: int = _FIRST_STAGE,
+    goal: Goal | None = None,
 ) -> Iterator[Knots]:
     """Yield ever longer beginnings of the lasso path.
 
     It minimises ``(RSS + ridge @ b**2) / 2 + alpha * weights @ abs(b)``.
     The path runs from the empty fit down to ``alpha = floor``, or until it would need more than
-    `max_size` columns. The first beginning has up to `first_size` columns.
+    `max_size` columns. The first beginning has up to `first_size` columns. With a `goal`, the
+    path is expected to be short, and a beginning also ends at the first knot that meets it.
     """
-    path = _Homotopy(problem, weights, ridge, floor)
+    path = _Homotopy(problem, weights, ridge, floor, goal)
     cap = problem.design.p if max_size is None else max_size
     size = min(first_size, cap)
     while True:
-        at_floor = path.extend(size)
-        yield Knots(path.alphas, path.columns, path.coefs, at_floor or size == cap)
-        if at_floor or size == cap:
+        is_full = path.extend(size)
+        complete = bool(path.alphas[-1] <= floor) or (is_full and size == cap)
+        yield Knots(path.alphas, path.columns, path.coefs, complete)
+        if complete:
             return
-        if size >= MAX_ACTIVE:
+        if is_full and size >= MAX_ACTIVE:
             raise ValueError(
                 f"The exact lasso path is limited to {MAX_ACTIVE} active columns, which it reached "
                 f"at alpha={path.alphas[-1]:.4g}. Set max_features, or a larger alpha."
@@ -63,9 +70,14 @@ class _Homotopy:
     """A certified path, and the working set on which it is extended."""
 
     def __init__(
-        self, problem: Problem, weights: Floats, ridge: Floats | None, floor: float
+        self,
+        problem: Problem,
+        weights: Floats,
+        ridge: Floats | None,
+        floor: float,
+        goal: Goal | None,
     ) -> None:
-        self.problem, self.design = problem, problem.design
+        self.problem, self.design, self.goal = problem, problem.design, goal
         self.weights, self.ridge, self.floor = weights, ridge, float(floor)
         strength = np.abs(problem.xty)
         # Correlations that are this far below the largest are rounding error.
@@ -78,12 +90,15 @@ class _Homotopy:
         self.working, self.gram = np.empty(0, np.intp), np.empty((0, 0))
 
     def extend(self, size: int) -> bool:
-        """Go on until another column would exceed `size`; tell whether the floor came first."""
+        """Go on until another column would exceed `size`; tell whether that is why it ended."""
         kept = np.empty(0, np.intp)
         while self.alphas[-1] > self.floor:
             active = self.columns[self.coefs[-1] != 0]
             self._choose_working_set(np.union1d(kept, active), 2 * (size - active.size) + 48)
             alphas, coefs, status = self._follow(size)
+            met = np.flatnonzero(self.goal(alphas, self.working, coefs)[1:]) if self.goal else ()
+            if len(met):
+                alphas, coefs = alphas[: met[0] + 2], coefs[: met[0] + 2]
             used = np.flatnonzero(coefs.any(axis=0))
             coefs = coefs.take(used, 1)
             valid, violators = alphas.size, used[:0]
@@ -92,15 +107,18 @@ class _Homotopy:
             self._append(alphas[1:valid], self.working[used], coefs[1:valid])
             # After a failure the working set only grows, so the loop ends.
             kept = np.union1d(self.working, violators) if violators.size else violators
-            if not violators.size and status == solver.AT_SIZE:
-                return False
-        return True
+            if not violators.size and (len(met) or status == solver.AT_SIZE):
+                return not len(met)
+        return False
 
     def _choose_working_set(self, kept: Ints, extra: int) -> None:
         design, p = self.design, self.design.p
         if self.working.size == p:
             return
-        if design.prefers_gram or kept.size + extra >= 0.8 * p:
+        # A short path would use little of the whole Gram matrix.
+        is_short = self.goal is not None and 2 * (kept.size + extra) <= p
+        wants_gram = design.prefers_gram and (design.has_whole_gram or not is_short)
+        if wants_gram or kept.size + extra >= 0.8 * p:
             self.working, self.gram = np.arange(p), design.whole_gram
             if self.ridge is not None:
                 self.gram = self.gram + np.diag(self.ridge)
@@ -166,8 +184,8 @@ class _Homotopy:
         which clears nearly every column. The rest are checked at each knot.
         """
         design, columns = self.design, self.working[used]
-        anchors = _choose_anchors(alphas)
-        excess = design.correlate(self.problem.y - design.multiply(columns, coefs[anchors]))
+        anchors = np.arange(alphas.size) if alphas.size <= _FEW_KNOTS else _choose_anchors(alphas)
+        excess = self.problem.correlations(columns, coefs[anchors])
         np.abs(excess, out=excess)
         before, last = excess[-2:] / np.maximum(alphas[anchors[-2:], None], 1e-8 * alphas[0])
         self.urgency = (last + np.maximum(last - before, 0.0)) / self.weights
@@ -176,6 +194,8 @@ class _Homotopy:
             row -= max(alpha, _TINY) * self.weights  # what the correlation exceeds its bound by
         excess[:, self.working] = -np.inf
         failed = np.flatnonzero(excess[1:].max(axis=1) > self.noise)
+        if anchors.size == alphas.size and not failed.size:
+            return alphas.size, failed
         stop = failed[0] + 2 if failed.size else anchors.size
         anchors, end = anchors[:stop], anchors[stop - 1] + 1
 

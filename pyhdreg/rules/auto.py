@@ -1,36 +1,102 @@
-"""The default rule: LinSelect, checked by leave-one-out error."""
+"""The default rule: LinSelect, with a check that it does not underfit."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from .._solvers.jit import Floats
 from ..candidates import Candidates
 from .base import Rule, Selection
+from .capped import share_of_rows
+from .cross_validation import CrossValidation
 from .linselect import LinSelect
+
+# Past this share of the rows, the leave-one-out error of an adaptive fit is too noisy to use.
+_MAX_SHARE = 0.7
+# What a rival pays for that noise, in units of √(added df)/(n − df).
+_CAUTION = 1.75
 
 
 @dataclass(eq=False, repr=False)
 class Auto(Rule):
-    """Take LinSelect's choice, unless leave-one-out error shows clearly that it underfits."""
+    """Take LinSelect's choice, unless out-of-sample error shows clearly that it underfits.
 
-    threshold: float = 3.0
+    LinSelect falls back to a small or empty model when the signal is too dense for its theory.
+    The rival is the larger candidate with the least smoothed GCV error. It wins if its
+    leave-one-out errors, from the same path, are lower by `threshold` paired standard errors.
+
+    Least squares on a support that y chose has no honest leave-one-out error. There, 5-fold
+    cross-validation makes the check, if LinSelect's choice explains less than half the variance.
+
+    Parameters
+    ----------
+    threshold : float
+        The evidence that is needed. Overturning the empty model takes half a standard error more.
+
+    Examples
+    --------
+    >>> import pyhdreg as hd
+    >>> study = hd.datasets.make_grouping_study(n_signals=50)
+    >>> hd.Lasso().fit(study.X, study.y).summary().facts["chosen by"]
+    'leave-one-out error, since LinSelect underfits'
+    """
+
+    threshold: float = 2.5
 
     name = "auto"
-    needs: ClassVar[set[str]] = {"spaces", "df", "loo"}
+    needs: ClassVar[set[str]] = {"spaces"}
     stops_early = True
 
     def choose(self, fits: Candidates) -> Selection:
         selection = LinSelect().choose(fits)
-        gcv = fits.rss / np.maximum(1 - fits.df / fits.n, 1e-8) ** 2
-        rival = int(np.where(fits.df <= 0.75 * fits.n, gcv, np.inf).argmin())
         selection.reason = "LinSelect"
-        selection.settled &= bool(fits.df[rival] < 0.7 * fits.df[-1])
-        if fits.df[rival] > fits.df[selection.index]:
-            errors = fits.loo_residuals(np.array([selection.index, rival])).reshape(2, -1) ** 2
-            if np.isfinite(errors).all():
-                gains = (errors[0] - errors[1]) / errors[0].mean()
-                if gains.mean() > self.threshold * gains.std() / np.sqrt(gains.size):
-                    selection.index, selection.sigma = rival, None
-                    selection.reason = "leave-one-out error, since LinSelect underfits"
+        if not (selection.settled or fits.complete) or fits.is_exact(selection.index):
+            return selection
+        if fits.loo_is_optimistic or not {"df", "loo"} <= fits.offers():
+            if (pruned := fits.pruned(selection.index)) != selection.index:
+                _overrule(selection, pruned, "LinSelect, less steps that chance explains")
+            self._check_by_folds(fits, selection)
+        else:
+            self._check_by_leaving_out(fits, selection)
         return selection
+
+    def _check_by_leaving_out(self, fits: Candidates, selection: Selection) -> None:
+        chosen, n, df = selection.index, fits.n, fits.df
+        cap = share_of_rows(fits, _MAX_SHARE) if fits.can_interpolate else n - 1
+        left = np.maximum(n - _smoothed(df), 1.0)
+        gcv = fits.rss / left**2 * n
+        curve = np.log(gcv) + _CAUTION * np.sqrt(np.abs(df - df[chosen])) / left
+        rival = int(np.where(np.maximum.accumulate(df) <= cap, curve, np.inf).argmin())
+        selection.parts["gcv"] = gcv
+        selection.settled = bool(df[-1] >= min(cap, 1.5 * df[rival] + 20))
+        if not (selection.settled or fits.complete) or df[rival] <= df[chosen]:
+            return
+        residuals = fits.loo_residuals(np.array([chosen, rival])).reshape(2, -1)
+        # A row that alone determines a coefficient has no leave-one-out error.
+        errors = residuals[:, np.isfinite(residuals).all(axis=0)] ** 2 / gcv[chosen]
+        gains = errors[0] - errors[1]
+        needed = self.threshold + 0.5 * (chosen == 0)
+        if gains.size > n / 2 and gains.sum() > needed * np.sqrt(gains.size) * gains.std():
+            _overrule(selection, rival, "leave-one-out error, since LinSelect underfits")
+
+    def _check_by_folds(self, fits: Candidates, selection: Selection) -> None:
+        chosen = selection.index
+        if chosen == len(fits) - 1 or fits.rss[chosen] < 0.5 * fits.problem.tss:
+            return
+        check = CrossValidation(5).choose(fits)
+        selection.parts["cv"], rival = check.scores, check.index
+        gain = check.scores[chosen] - check.scores[rival]
+        if fits.df[rival] > fits.df[chosen] and gain > check.parts["se"][[chosen, rival]].max():
+            _overrule(selection, rival, "cross-validation, since LinSelect underfits")
+
+
+def _overrule(selection: Selection, index: int, reason: str) -> None:
+    selection.index, selection.sigma, selection.reason = index, None, reason
+
+
+def _smoothed(df: Floats) -> Floats:
+    """Average over a fifth of the path on each side, since columns come and go."""
+    index, sums = np.arange(df.size), np.append(0.0, df.cumsum())
+    half = np.minimum(index // 5, index[::-1])
+    return (sums[index + half + 1] - sums[index - half]) / (2 * half + 1)

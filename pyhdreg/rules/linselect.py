@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._solvers.jit import Floats
 from .._solvers.penalty import solve_excess
@@ -69,9 +69,9 @@ class LinSelect(Rule):
     max_dim : int, optional
         The largest dimension of a space, the intercept included. For supports of p columns it is
         min(p + 1, n − 5) by default, and min(3p/4, n − 5) if p ≥ n.
-    margin : float
-        A path is cut short once its latest space alone costs `margin` times the best score.
-        ``numpy.inf`` follows it until no space is admitted.
+    whole_path : bool
+        Follow the path until no space is admitted. By default it is cut short once it is well
+        past its best space, and gains no more from each dimension than it would on pure noise.
 
     Examples
     --------
@@ -85,7 +85,7 @@ class LinSelect(Rule):
     K: float = 1.1
     a: float = 0.5
     max_dim: int | None = None
-    margin: float = 20.0
+    whole_path: bool = False
 
     name = "linselect"
     needs: ClassVar[set[str]] = {"spaces"}
@@ -123,6 +123,23 @@ class LinSelect(Rule):
         }
         exact = on_best(spaces.rss)[selection.index] <= fits.problem.rss_floor
         selection.sigma = 0.0 if exact else float(np.sqrt(on_best(variance)[selection.index]))
-        selection.settled = bool(cost.flat[-1] > self.margin * scores[selection.index])
-        selection.settled |= bool(not admitted.flat[-1] and scores[selection.index] < np.inf)
+        if not fits.complete and scores[selection.index] < np.inf:
+            selection.settled = not admitted.flat[-1] or (
+                not self.whole_path and _only_noise_is_left(dim, spaces.rss, cost)
+            )
         return selection
+
+
+def _only_noise_is_left(dim: NDArray[Any], rss: Floats, cost: Floats) -> bool:
+    """Tell whether the last space is too far behind the best for a later one to win.
+
+    The penalty multiplies the RSS by a factor that grows with the dimension. On pure noise, the
+    lasso's RSS falls by less than half as much on a log scale; while a dense signal is still to be
+    found, it falls by more than three fifths. The further the path goes, the less doubt is left.
+    """
+    dim, rss, cost = dim.ravel(), rss.ravel(), cost.ravel()
+    best = cost.argmin()
+    if cost[-1] / 20 > cost[best]:
+        return True
+    lost, beyond = np.log(cost[-1] / cost[best]), dim[-1] - 2 * dim[best]
+    return bool(beyond > 0 and lost > (0.3 + 12 / beyond) * (lost + np.log(rss[best] / rss[-1])))

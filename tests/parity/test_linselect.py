@@ -54,7 +54,7 @@ def test_real_data_gives_rs_fit(name, refit):
 def test_the_criterion_is_rs_at_every_early_knot(refit):
     data = fixtures.diabetes_x2()
     theirs = linselect.tune_lasso(data.X, data.y, refit=refit)
-    ours = fit(data.X, data.y, refit, margin=np.inf)
+    ours = fit(data.X, data.y, refit, whole_path=True)
     assert_allclose(ours.selection_["score"][:19], theirs.scores[:19], rtol=1e-6)
 
 
