@@ -127,7 +127,7 @@ class AverageFits(SmootherFits):
     @cached_property
     def spaces(self) -> Spaces:
         name = type(self.method).__name__
-        check_size(self.n, MAX_LINSELECT, f"LinSelect for {name}", "select='gcv' or 'loo'")
+        check_size(self.n, MAX_LINSELECT, f"LinSelect for {name}", "select='auto' or 'loo'")
         index, root, chains = self.sites.pooled.index, self.problem.design.root, []
         for level in self._values:
             shares = self._around.shares(level)[np.ix_(index, index)]

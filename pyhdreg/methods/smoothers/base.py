@@ -13,6 +13,8 @@ from ..._solvers.jit import Floats, Ints
 from ...candidates import Candidates, Spaces
 from ...design import Features
 from ...design.storage import blocks
+from ...rules import GCV, Auto, Rule
+from ...summary import Summary
 from ..base import Method, read_grid
 
 #: Some fitted functions, which give predictions (functions, rows). It can be pickled.
@@ -59,6 +61,8 @@ class Smoother(Method):
 
     Parameters
     ----------
+    select : str or Rule
+        The rule that chooses.
     random_state : int
         The seed of the folds, if the rule is cross-validation.
 
@@ -68,7 +72,16 @@ class Smoother(Method):
         The degrees of freedom of the fit: the trace of its smoothing matrix.
     """
 
+    select: str | Rule = "auto"
     random_state: int | None = 0
+
+    def _rule(self) -> Rule:
+        rule = super()._rule()
+        return self._measured_rule() if isinstance(rule, Auto) else rule
+
+    def _measured_rule(self) -> Rule:
+        """Return what "auto" stands for. LinSelect has more risk here, and costs n³."""
+        return GCV(correction=2.0, max_df=np.inf)
 
     def _adopt(self, fits: SmootherFits, index: int) -> None:
         self._model, self.df_ = fits.model(np.array([index])), float(fits.df[index])
@@ -76,7 +89,7 @@ class Smoother(Method):
     def _predict(self, features: Features) -> Floats:
         return self._model(features)[0]
 
-    def _summary(self) -> Any:
+    def _summary(self) -> Summary:
         summary = super()._summary()
         summary.facts["degrees of freedom"] = self.df_
         return summary

@@ -16,7 +16,7 @@ from ...candidates import Levels, Spaces
 from ...candidates.spectral import Basis, SpectralFits
 from ...design import Features, Problem
 from ...design.storage import blocks
-from ...rules import Rule
+from ...rules import LeaveOneOut, Rule
 from ..base import read_counts
 from .base import Model, Smoother, SmootherFits, read_choice
 from .points import Frame, Sites
@@ -114,7 +114,7 @@ class BasisProjection(Smoother):
         Cosines are the Fourier basis of the mirrored function, so the two ends need not match.
         Beyond the data, Fourier fits repeat, polynomials go on, and the others stay level.
     select : str or Rule
-        The rule that chooses the degree.
+        The rule that chooses the degree. "auto" is leave-one-out error.
     random_state : int
         The seed of the folds, if the rule is cross-validation.
 
@@ -136,7 +136,10 @@ class BasisProjection(Smoother):
     degree: ArrayLike | None = None
     _: KW_ONLY
     basis: str = "cosine"
-    select: str | Rule = "loo"
+
+    def _measured_rule(self) -> Rule:
+        # GCV sees only the rows, and misses the swings of a high degree in the gaps between them.
+        return LeaveOneOut()
 
     def _levels(self) -> Levels | None:
         return read_counts(self.degree, "degree")

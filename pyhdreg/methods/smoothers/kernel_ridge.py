@@ -15,7 +15,6 @@ from ...candidates import Levels, Spaces
 from ...candidates.spectral import Basis, SpectralFits
 from ...design import Design, Features, Problem
 from ...design.storage import blocks
-from ...rules import Rule
 from ..base import read_grid
 from .base import (
     Model,
@@ -56,7 +55,8 @@ class KernelRidge(Smoother):
     """Kernel ridge regression, with all the levels of a bandwidth from one eigendecomposition.
 
     It minimises ‖y − b − f(X)‖²/n + α·‖f‖², with the norm of the kernel's Hilbert space. So n·α is
-    scikit-learn's ``alpha``, and 1/(2h²) its ``gamma``. It takes up to 4,000 distinct rows.
+    scikit-learn's ``alpha``, and 1/(2h²) the ``gamma`` of its Gaussian kernel. It takes up to 4,000
+    distinct rows.
 
     Parameters
     ----------
@@ -64,10 +64,10 @@ class KernelRidge(Smoother):
         A number fixes the parameter; arrays give the grid that the rule chooses from. The
         bandwidth h is in the units of a single column, and in standard deviations for several
         that are standardised.
-    kernel : {"gaussian", "matern", "laplace"}
-        With r the distance over h: exp(−r²/2), Matérn's of order 5/2, or exp(−r).
+    kernel : {"matern", "gaussian", "laplace"}
+        With r the distance over h: Matérn's kernel of order 5/2, exp(−r²/2), or exp(−r).
     select : str or Rule
-        The rule that chooses α and h.
+        The rule that chooses α and h. "auto" is GCV with a correction of 2 and no cap.
     fit_intercept : bool
         Whether to fit b, which is not penalised.
     standardize : bool
@@ -93,8 +93,7 @@ class KernelRidge(Smoother):
     alpha: ArrayLike | None = None
     _: KW_ONLY
     bandwidth: ArrayLike | None = None
-    kernel: str = "gaussian"
-    select: str | Rule = "gcv"
+    kernel: str = "matern"
     fit_intercept: bool = True
     standardize: bool = True
 
@@ -119,7 +118,10 @@ class KernelRidge(Smoother):
         # Below a few spacings, a kernel no longer reaches across the gaps between the rows.
         widest = 4 * sites.radius
         narrowest = sites.spacing * (4 if sites.on_line else 0.5)
-        widths = widest * 0.5 ** np.arange(np.clip(np.log2(widest / narrowest) + 0.1, 1, 12))
+        # With the rougher kernels, α can make up for much of an error in the bandwidth.
+        step = 2.0 if self.kernel == "gaussian" else 3.0
+        count = np.log(np.clip(widest / narrowest, step, 2000)) / np.log(step)
+        widths = widest / step ** np.arange(count + 0.1)
         return _pairs(
             widths if self.bandwidth is None else read_bandwidths(self.bandwidth),
             alphas if self.alpha is None else read_grid(self.alpha, "alpha")[::-1],

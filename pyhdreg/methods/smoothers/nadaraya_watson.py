@@ -12,7 +12,6 @@ from ..._solvers import averages as solver
 from ..._solvers.jit import Floats, Ints
 from ...candidates import Levels
 from ...design import Problem
-from ...rules import Rule
 from .averages import AverageFits, Neighbourhoods
 from .base import Smoother, check_size, read_bandwidths, read_choice
 from .neighbours import Nearest
@@ -40,7 +39,8 @@ class NadarayaWatson(Smoother):
         in several dimensions. On a line, the first and the last take O(n) time per bandwidth.
         Otherwise every pair is visited, for up to 20,000 distinct rows.
     select : str or Rule
-        The rule that chooses h. LinSelect takes up to 1,000 rows.
+        The rule that chooses h. "auto" is GCV with a correction of 2 and no cap. LinSelect takes
+        up to 1,000 rows.
     standardize : bool
         Whether to scale several columns to unit variance before measuring distances.
     random_state : int
@@ -64,7 +64,6 @@ class NadarayaWatson(Smoother):
     bandwidth: ArrayLike | None = None
     _: KW_ONLY
     kernel: str = "auto"
-    select: str | Rule = "gcv"
     standardize: bool = True
 
     def _levels(self) -> Levels | None:

@@ -14,7 +14,6 @@ from ..._solvers.jit import Floats, Ints
 from ...candidates import Levels
 from ...design import Problem
 from ...design.storage import blocks
-from ...rules import Rule
 from ..base import read_counts
 from .averages import AverageFits, Neighbourhoods
 from .base import Smoother
@@ -36,7 +35,8 @@ class KNearest(Smoother):
         A number fixes k; an array is the grid that the rule chooses from. By default the grid
         grows by about 15% a step, up to n. In several dimensions it ends by max(50, 5·10⁷/n).
     select : str or Rule
-        The rule that chooses k. LinSelect takes up to 1,000 rows.
+        The rule that chooses k. "auto" is GCV with a correction of 2 and no cap. LinSelect takes
+        up to 1,000 rows.
     standardize : bool
         Whether to scale several columns to unit variance before measuring distances.
     random_state : int
@@ -59,7 +59,6 @@ class KNearest(Smoother):
 
     n_neighbors: ArrayLike | None = None
     _: KW_ONLY
-    select: str | Rule = "gcv"
     standardize: bool = True
 
     def _levels(self) -> Levels | None:

@@ -1,7 +1,7 @@
 """The cubic smoothing spline."""
 
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,6 @@ from ...candidates import Levels, Spaces
 from ...candidates.spectral import Basis, SpectralFits
 from ...design import Features, Problem
 from ...design.positions import Positions, read_column
-from ...rules import Rule
 from .base import Smoother, SmootherFits, check_size
 
 #: The most distinct positions for LinSelect, which needs the eigenvectors of the smoother.
@@ -33,7 +32,8 @@ class SmoothingSpline(Smoother):
         A number fixes the level; an array is the grid that the rule chooses from. By default it
         is halved step by step, from a straight line almost to interpolation.
     select : str or Rule
-        The rule that chooses the level. LinSelect takes up to 3,000 distinct positions.
+        The rule that chooses the level. "auto" is GCV with a correction of 2 and no cap. LinSelect
+        takes up to 3,000 distinct positions.
     random_state : int
         The seed of the folds, if the rule is cross-validation.
 
@@ -54,8 +54,6 @@ class SmoothingSpline(Smoother):
     """
 
     alpha: ArrayLike | None = None
-    _: KW_ONLY
-    select: str | Rule = "gcv"
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["SplineFits"]:
         knots = Positions.of(problem.data.features, type(self).__name__)
@@ -141,7 +139,7 @@ class SplineFits(SmootherFits):
     @cached_property
     def spaces(self) -> Spaces:
         knots = self.knots
-        check_size(len(knots), MAX_LINSELECT, "LinSelect for a spline", "select='gcv'")
+        check_size(len(knots), MAX_LINSELECT, "LinSelect for a spline", "select='auto'")
         # All levels share their eigenvectors. A middling one tells them apart best.
         slack, root = np.sqrt(_grid(knots)[[0, -1]]).prod(), np.sqrt(knots.weights)
         slack = self._to_slack(np.array([slack]))

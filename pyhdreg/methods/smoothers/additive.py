@@ -1,0 +1,260 @@
+"""Sparse additive models."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.interpolate import BSpline
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from ..._solvers.jit import Floats, Ints
+from ...candidates import Levels
+from ...candidates.groups import GroupFits
+from ...design import Columns, Data, Design, Features, Problem, read_features
+from ...design.storage import check_dense_size
+from ...rules import Rule
+from ...rules.base import whole
+from ...summary import Summary
+from ..base import Method
+from ..group_lasso import GroupLasso
+
+
+@dataclass(eq=False, repr=False)
+class SparseAdditive(Method):
+    """A sum of smooth functions of a few of the columns, which may outnumber the rows.
+
+    Each fⱼ is a centred cubic spline with knots at quantiles, and a straight line beyond the data.
+    The group lasso on their bases proposes sets of columns: with dⱼ the size of one, it minimises
+
+        ‖y − b − Σ fⱼ(xⱼ)‖²/(2n) + α·Σ √dⱼ·‖fⱼ(xⱼ)‖/√n.
+
+    A factor of a DataFrame is one component, with a value for each level.
+
+    Parameters
+    ----------
+    alpha : float or array, optional
+        A number fixes the level; an array is the grid that the rule chooses from.
+    n_basis : int, optional
+        dⱼ, for columns with enough distinct values; 1 gives straight lines. By default it is
+        3 + ⌈n^(1/5)⌉, and at most n/8.
+    penalty : {"lasso", "mcp", "scad"}
+        As for `GroupLasso`. The concave penalties shrink large components less.
+    select : str or Rule
+        The rule that chooses the level.
+    refit : bool
+        Replace each candidate by least squares on its components. Without this, the level
+        that predicts best keeps many false ones.
+    unpenalized : list of int or str, optional
+        Columns whose components are always in the model.
+    max_features : int, optional
+        A cap on the number of penalised components.
+    random_state : int
+        The seed of the folds, if the rule is cross-validation.
+
+    Attributes
+    ----------
+    support_ : ndarray of int
+        The sorted positions in X of the columns that have a component.
+    selected_groups_ : list
+        Their names.
+    alpha_, intercept_, sigma_, path_, selection_
+        The results that the penalised methods share.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-2, 2, (150, 200))
+    >>> y = X[:, 0] ** 2 + np.sin(2 * X[:, 1]) + 0.3 * rng.standard_normal(150)
+    >>> fit = SparseAdditive().fit(X, y)
+    >>> fit.support_
+    array([0, 1])
+    >>> np.diff(fit.component(0, [0.0, 1.0])).round()
+    array([1.])
+    """
+
+    alpha: ArrayLike | None = None
+    _: KW_ONLY
+    n_basis: int | None = None
+    penalty: str = "lasso"
+    select: str | Rule = "auto"
+    refit: bool = True
+    unpenalized: Columns = None
+    max_features: int | None = None
+    random_state: int | None = 0
+
+    def component(self, column: int | str, grid: ArrayLike | None = None) -> pd.Series:
+        """Evaluate one column's function, which has mean 0 on the training rows.
+
+        Parameters
+        ----------
+        column : int or str
+            The column's position or name.
+        grid : array (m,), optional
+            Where to evaluate it: by default 200 points over the training range, or every level of
+            a factor.
+
+        Returns
+        -------
+        Series
+            The values, indexed by `grid`; zeros if the column was not selected.
+        """
+        check_is_fitted(self, "n_features_in_")
+        if hasattr(self, "estimators_"):
+            raise ValueError("This fit has several responses: ask one of its estimators_.")
+        schema, bases = self._schema, self._bases
+        columns = schema.locate([column], "column")
+        position = int(schema.source[columns[0]])
+        if position in schema.levels:
+            index = schema.levels[position] if grid is None else pd.Index(grid)
+            if unknown := index.difference(schema.levels[position]).tolist():
+                raise ValueError(f"Column {column!r} has no levels {unknown}.")
+            inputs = np.array([index == level for level in schema.dummies(position)], float).T
+        else:
+            default = np.linspace(*bases.knots[columns[0]][[0, -1]], 200)
+            index = pd.Index(default if grid is None else np.atleast_1d(grid), dtype=float)
+            inputs = index.to_numpy()[:, None]
+        values = self._terms(inputs, columns).sum(axis=0)
+        return pd.Series(values, index.rename(schema.input_name(position)), name="component")
+
+    def _design(self, features: Features) -> Design:
+        bases, expanded = self._expand(features)
+        free = features.schema.locate(self.unpenalized, "unpenalized")
+        return Design.of(expanded, unpenalized=np.flatnonzero(np.isin(bases.owners, free)))
+
+    def _expand(self, features: Features) -> tuple["SplineBases", Features]:
+        """Return the bases, and their values as features. Folds keep the size but not the knots."""
+        n = (features.whole or features).rows.size
+        size = max(min(3 + int(np.ceil(n**0.2)), n // 8), 1)
+        if self.n_basis is not None:
+            size = int(check_scalar(self.n_basis, "n_basis", Integral, min_val=1))
+        if (key := ("spline bases", size)) not in features.cache:
+            bases = SplineBases.of(features, size)
+            expanded = read_features(bases.expand(features, np.arange(len(bases.knots))).T)
+            expanded.weights = features.weights
+            features.cache[key] = bases, expanded
+        return features.cache[key]
+
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["AdditiveFits"]:
+        bases, expanded = self._expand(problem.data.features)
+        groups = problem.data.features.schema.source[bases.owners]
+        solver = GroupLasso(groups, self.penalty, refit=self.refit)
+        linear, cap = Problem(Data(expanded, problem.data.y), problem.design), np.inf
+        if self.max_features is not None:
+            cap = check_scalar(self.max_features, "max_features", Integral, min_val=0)
+        for fits in solver._propose(linear, levels):
+            counts = (fits.penalty.norms(fits.latent) > 0).sum(axis=1)
+            if (past := np.flatnonzero(counts > cap)).size:
+                if not (alphas := fits.levels["alpha"][: past[0]]).size:
+                    raise ValueError("alpha selects more components than max_features allows.")
+                fits = whole(solver._propose(linear, {"alpha": alphas}))
+            state = {item.name: getattr(fits, item.name) for item in fields(fits) if item.init}
+            state |= {"method": self, "problem": problem, "partition": None}
+            yield AdditiveFits(**state, splines=bases)
+            if past.size:
+                return
+
+    def _adopt(self, fits: "AdditiveFits", index: int) -> None:
+        design, self._bases = fits.problem.design, fits.splines
+        used, values, intercept = fits.problem.restore(fits.columns, fits.coefs[index])
+        self._coef = np.zeros(design.p)
+        self._coef[used] = values
+        #: The mean of each column's term, and the columns of the matrix that have one.
+        self._means = np.bincount(self._bases.owners, self._coef * design.centre)
+        self._columns = np.unique(self._bases.owners[self._coef != 0])
+        self.intercept_ = float(intercept + self._means.sum())
+        sources = self._schema.source[self._columns]
+        self.support_ = np.unique(sources)
+        self.selected_groups_ = [self._schema.input_name(j) for j in self.support_]
+        terms = self._terms(fits.problem.data.features.matrix(self._columns), self._columns)
+        components = (self.support_[:, None] == sources) @ terms
+        self._sizes = np.sqrt(components**2 @ design.root**2 / design.n)
+
+    def _terms(self, inputs: Floats, columns: Ints) -> Floats:
+        """Return the centred terms (columns, rows) of some columns, given their values."""
+        out, starts = np.empty(inputs.shape[::-1]), self._bases.starts
+        for row, x, j in zip(out, inputs.T, columns, strict=True):
+            row[:] = self._bases.evaluate(j, x) @ self._coef[starts[j] : starts[j + 1]]
+        return out - self._means[columns, None]
+
+    def _predict(self, features: Features) -> Floats:
+        terms = self._terms(features.matrix(self._columns), self._columns)
+        return self.intercept_ + terms.sum(axis=0)
+
+    def _summary(self) -> Summary:
+        summary = super()._summary()
+        summary.facts["components kept"] = f"{self.support_.size} of {self.n_features_in_}"
+        names = pd.Index(self.selected_groups_, tupleize_cols=False)
+        summary.coefficients = pd.DataFrame({"sd of component": self._sizes}, names)
+        return summary
+
+
+@dataclass(eq=False)
+class SplineBases:
+    """The B-splines of each column, less the first: the intercept makes up for it."""
+
+    #: Each column's knots, with the two ends repeated.
+    knots: list[Floats]
+    degrees: Ints
+    #: Where each column's functions start among all of them, and where the last one's end.
+    starts: Ints
+
+    @classmethod
+    def of(cls, features: Features, size: int) -> "SplineBases":
+        """Put the knots at quantiles of the distinct values, so that no two coincide."""
+        varies, knots = Design.of(features).scale > 0, []
+        check_dense_size(features.rows.size, varies.size * min(size, features.rows.size))
+        values = np.sort(features.matrix().T)
+        is_new = np.diff(values, prepend=-np.inf) > 0
+        sizes = np.clip(is_new.sum(axis=1) - 1, 1, size)
+        degrees = np.minimum(sizes, 3) * varies
+        sizes[~varies] = 1
+        for x, new, count, degree in zip(values, is_new, sizes, degrees, strict=True):
+            distinct, pieces = x[new], count - degree + 1
+            shares = np.arange(-degree, pieces + degree + 1) / pieces
+            knots.append(
+                np.interp(shares * (distinct.size - 1), np.arange(distinct.size), distinct)
+            )
+        return cls(knots, degrees, np.append(0, sizes.cumsum()))
+
+    @property
+    def owners(self) -> Ints:
+        """The column that each function belongs to."""
+        return np.arange(len(self.knots)).repeat(np.diff(self.starts))
+
+    def evaluate(self, column: int, x: Floats) -> Floats:
+        """Return a column's functions (rows, functions); a constant column has one, which is 0."""
+        knots, degree = self.knots[column], int(self.degrees[column])
+        if not degree:
+            return np.zeros((x.size, 1))
+        splines = BSpline.construct_fast(
+            knots, np.eye(knots.size - degree - 1)[:, 1:].copy(), degree
+        )
+        inside = x.clip(knots[0], knots[-1])
+        out = splines(inside)
+        if (beyond := np.flatnonzero(x != inside)).size:
+            out[beyond] += splines(inside[beyond], nu=1) * (x - inside)[beyond, None]
+        return out
+
+    def expand(self, features: Features, columns: Ints) -> Floats:
+        """Return the functions (functions, rows) of some columns."""
+        pairs = zip(columns, features.matrix(columns).T, strict=True)
+        none = np.empty((0, features.rows.size))
+        return np.concatenate([none, *(self.evaluate(j, x).T for j, x in pairs)])
+
+
+@dataclass(kw_only=True, eq=False)
+class AdditiveFits(GroupFits):
+    """Group-lasso fits on a design of splines, which predict from the caller's columns."""
+
+    splines: SplineBases
+
+    def predict(self, features: Features) -> Floats:
+        used, coefs, intercepts = self.problem.restore(self.columns, self.coefs)
+        owners = self.splines.owners
+        columns = np.unique(owners[used])
+        places = np.searchsorted(np.flatnonzero(np.isin(owners, columns)), used)
+        return coefs @ self.splines.expand(features, columns)[places] + intercepts[:, None]
