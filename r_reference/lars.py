@@ -6,6 +6,19 @@ import numpy as np
 
 from r_reference.session import call
 
+# R code for the square-root lasso at the level `alpha`, as Sun and Zhang compute it: one path, and
+# then σ ← ‖y − Xβ(α·σ)‖/√n until it settles. Between knots the RSS is linear in the level squared.
+SQUARE_ROOT_LASSO = """
+path <- lars::lars(X, y, use.Gram = ncol(X) <= max(nrow(X), 500))
+rss <- approxfun(c(path$lambda, 0)^2, path$RSS, rule = 2, ties = min)
+level <- path$lambda[1]
+repeat {
+    previous <- level
+    level <- alpha * sqrt(rss(level^2))
+    if (abs(level - previous) <= 1e-12 * path$lambda[1]) break
+}
+coef(path, s = level, mode = "lambda")"""
+
 
 @dataclass(frozen=True)
 class LarsPath:

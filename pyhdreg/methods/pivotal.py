@@ -4,12 +4,13 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._solvers.jit import Floats
+from .._solvers.jit import Bools, Floats, Ints
 from ..candidates import Levels, SupportFits
 from ..design import Data, Design, Problem
 from ..path import interpolate
@@ -18,7 +19,10 @@ from .homotopy import trace_lasso
 from .linear import WeightedPenalty
 
 # These levels keep few columns, so the path starts with a smaller stage than the lasso's.
-_FIRST_STAGE = 24
+_FIRST_STAGE = 20
+
+# The level is proportional to σ, so an RSS below this share of y's comes from the residuals.
+_CANCELLED = 1e-3
 
 
 @dataclass(kw_only=True, eq=False)
@@ -27,6 +31,22 @@ class PivotalFits(SupportFits):
 
     lasso_alphas: Floats
     sigmas: Floats
+    #: What multiplies the level and each column's absolute coefficient in the penalty.
+    weights: Floats
+
+    @property
+    def penalties(self) -> Floats:
+        """The penalty term of n times the lasso's objective."""
+        return self.lasso_alphas * (np.abs(self.coefs) @ self.weights)
+
+    @cached_property
+    def rss(self) -> Floats:
+        penalties = 0.0 if self.is_least_squares else self.penalties
+        rss = _lasso_rss(self.problem, self.columns, self.coefs, penalties)
+        cancelled = np.flatnonzero(rss <= _CANCELLED * self.problem.tss)
+        if cancelled.size:
+            rss[cancelled] = self._squared_norms(self.residuals, cancelled)
+        return rss
 
     @property
     def jumps_at_levels(self) -> bool:
@@ -37,12 +57,34 @@ class PivotalFits(SupportFits):
         return super().sigma(index) if self.is_least_squares else float(self.sigmas[index])
 
 
+def _lasso_rss(problem: Problem, columns: Ints, coefs: Floats, penalties: Floats | float) -> Floats:
+    """Return the RSS of lasso fits: the product of a fit with its residual is its penalty."""
+    return problem.tss - coefs @ problem.xty[columns] - penalties
+
+
 @dataclass(eq=False, repr=False)
 class PivotalLasso(WeightedPenalty):
     """A joint minimiser over β and σ, which is the lasso at the level α·σ.
 
     Between two knots of the lasso's path, σ² is linear in a power of the lasso's level. So one
     segment gives the solution in closed form, and the path stops there.
+
+    Parameters
+    ----------
+    select : str or Rule, optional
+        A rule to choose the level with, instead of the default.
+    refit : bool
+        Replace the fit by least squares on its support, which undoes the shrinkage of β and the
+        inflation of σ.
+
+    Attributes
+    ----------
+    sigma_ : float
+        The σ of the joint minimum.
+    lasso_alpha_ : float
+        The level at which `Lasso` gives the same fit: `alpha_` times that σ.
+    alpha_ : float
+        The level.
     """
 
     alpha: ArrayLike | None = None
@@ -111,10 +153,20 @@ class PivotalLasso(WeightedPenalty):
             return alpha
         return alpha / (np.sqrt(design.n) * design.unit[design.live].min())  # the largest spread
 
-    def _trace(self, problem: Problem) -> Iterator[PivotalFits]:
+    def _trace(self, problem: Problem, alpha: float | None = None) -> Iterator[PivotalFits]:
         """Yield ever longer beginnings of the lasso's path, each knot with its own α and σ."""
         weights, cap = self._l1_weights(problem.design), self._size_cap(problem.design)
-        for knots in trace_lasso(problem, weights, max_size=cap, first_size=_FIRST_STAGE):
+
+        def passes_alpha(levels: Floats, columns: Ints, coefs: Floats) -> Bools:
+            # A column of infinite weight is at 0, and must add 0.
+            penalty = levels * (np.abs(coefs) @ np.minimum(weights[columns], 1e300))
+            squares = self._sum_of_squares(_lasso_rss(problem, columns, coefs, penalty), penalty)
+            return problem.design.n * levels**2 <= np.square(alpha) * squares
+
+        goal = None if alpha is None else passes_alpha
+        for knots in trace_lasso(
+            problem, weights, max_size=cap, first_size=_FIRST_STAGE, goal=goal
+        ):
             fits = PivotalFits(
                 method=self,
                 problem=problem,
@@ -124,16 +176,16 @@ class PivotalLasso(WeightedPenalty):
                 coefs=knots.coefs,
                 lasso_alphas=knots.alphas,
                 sigmas=knots.alphas,
+                weights=weights[knots.columns],
             )
             rss = np.where(fits.rss > problem.rss_floor, fits.rss, 0.0)
-            penalty = knots.alphas * (np.abs(knots.coefs) @ weights[knots.columns])
-            fits.sigmas = np.sqrt(self._sum_of_squares(rss, penalty) / fits.n)
+            fits.sigmas = np.sqrt(self._sum_of_squares(rss, fits.penalties) / fits.n)
             alphas = np.divide(knots.alphas, fits.sigmas, np.zeros(rss.size), where=fits.sigmas > 0)
             fits.levels = {"alpha": np.minimum.accumulate(alphas)}
             yield fits
 
     def _trace_down_to(self, problem: Problem, alpha: float) -> PivotalFits:
-        stages = self._trace(problem)
+        stages = self._trace(problem, alpha)
         return next(fits for fits in stages if fits.complete or fits.levels["alpha"][-1] <= alpha)
 
     def _at(self, knots: PivotalFits, alphas: Floats) -> PivotalFits:
@@ -157,8 +209,8 @@ class PivotalLasso(WeightedPenalty):
             coefs=coefs.take(used, 1),
             lasso_alphas=lasso_alphas,
             sigmas=sigmas,
+            weights=knots.weights[used],
         )
-        fits.gram = knots.gram.take(used, 0).take(used, 1)
         return self._refit_if_asked(fits)
 
     def _refit_if_asked(self, fits: PivotalFits) -> PivotalFits:
@@ -176,22 +228,6 @@ class SquareRootLasso(PivotalLasso):
     ----------
     alpha : float or array, optional
         The level, which has no unit; by default √(2·log p/n). An array is a grid to choose from.
-    select : str or Rule, optional
-        A rule to choose the level with, instead of the default.
-    refit : bool
-        Replace the fit by least squares on its support, which undoes the shrinkage of β and the
-        inflation of σ.
-    penalty_weights, max_features, unpenalized, fit_intercept, standardize, random_state
-        The options that the sparse methods share.
-
-    Attributes
-    ----------
-    sigma_ : float
-        The σ of the joint minimum.
-    lasso_alpha_ : float
-        The level at which `Lasso` gives the same fit: `alpha_` times that σ.
-    alpha_, coef_, intercept_, support_, path_, selection_
-        The results that the linear methods share.
 
     Examples
     --------
@@ -222,8 +258,6 @@ class PenalizedLikelihoodLasso(PivotalLasso):
     ----------
     alpha : float or array, optional
         The level, which has no unit; by default ½·√(2·log p/n). An array is a grid to choose from.
-    select, refit, penalty_weights, max_features, unpenalized, fit_intercept, standardize
-        As for `SquareRootLasso`, whose attributes it also has.
 
     Examples
     --------

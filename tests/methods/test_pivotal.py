@@ -58,6 +58,7 @@ def test_optimality_at_a_given_level(cls, alpha):
 
 
 @both
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")  # it stops short of 1e-11
 @pytest.mark.parametrize("p", [15, 80])
 def test_a_convex_solver_agrees(cls, p):
     data, n = fixtures.simulation(1, 50, p), 50
@@ -106,7 +107,7 @@ def test_every_knot_of_the_path_is_a_solution(cls):
         assert_allclose(fit.coef_, path[k].coef, atol=1e-9)
 
 
-def test_the_path_stops_soon_after_the_solution(monkeypatch):
+def test_the_path_stops_at_the_knot_after_the_solution(monkeypatch):
     sizes, trace = [], pivotal.trace_lasso
 
     def watched(*args, **options):
@@ -117,7 +118,7 @@ def test_the_path_stops_soon_after_the_solution(monkeypatch):
     monkeypatch.setattr(pivotal, "trace_lasso", watched)
     data = fixtures.simulation(0, 200, 500)
     fit = hd.SquareRootLasso().fit(data.X, data.y)
-    assert max(sizes) <= max(24, 2 * fit.support_.size)
+    assert max(sizes) == fit.support_.size
     assert not fit.path_.complete
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import pyhdreg as hd
 from pyhdreg.rules.slope import lower_hull
-from r_reference import capushe, fixtures, glmnet, lars
+from r_reference import capushe, fixtures, glmnet, lars, session
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -35,6 +35,14 @@ def test_cp_is_lars(load):
     leaving = ((theirs.coefs[:-1] != 0) & (theirs.coefs[1:] == 0)).sum(axis=1)
     assert_allclose(scaled + 2 * np.r_[0, leaving], theirs.cp, rtol=1e-7)
     assert ours.selected_index_ == theirs.cp.argmin()
+
+
+@pytest.mark.parametrize("p", [30, 200])
+def test_square_root_lasso_is_the_fixed_point_on_lars_path(p):
+    data = fixtures.simulation(0, 80, p)
+    ours = hd.SquareRootLasso().fit(data.X, data.y)
+    theirs = session.call(lars.SQUARE_ROOT_LASSO, X=data.X, y=data.y, alpha=ours.alpha_)
+    assert_allclose(ours.coef_, theirs, atol=1e-9)
 
 
 @pytest.mark.parametrize("jump", ["threshold", "largest"])
