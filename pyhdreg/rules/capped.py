@@ -23,6 +23,12 @@ class CappedRule(Rule):
 
     Where a method can fit noise exactly, its RSS falls to 0 faster than any of these penalties
     grows, so the cap is then n/2 by default.
+
+    Parameters
+    ----------
+    max_df : float, optional
+        The most degrees of freedom, the intercept included. By default n/2 if the method could
+        interpolate, and otherwise no limit.
     """
 
     max_df: float | None = None

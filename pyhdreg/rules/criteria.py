@@ -20,9 +20,6 @@ class GCV(CappedRule):
     ----------
     correction : float
         A small number guards against fits that nearly interpolate, and matters little elsewhere.
-    max_df : float, optional
-        The most degrees of freedom, the intercept included. By default n/2 if the method could
-        interpolate, and otherwise no limit.
 
     Examples
     --------
@@ -48,10 +45,7 @@ class GCV(CappedRule):
 class AIC(CappedRule):
     """Akaike's criterion: minimise n·log(RSS/n) + 2·df.
 
-    Parameters
-    ----------
-    max_df : float, optional
-        As for `GCV`. With p ≥ n, AIC usually reaches this cap, and warns.
+    With p ≥ n it usually runs into `max_df`, and warns.
     """
 
     name = "aic"
@@ -62,13 +56,7 @@ class AIC(CappedRule):
 
 @dataclass(eq=False, repr=False)
 class AICc(CappedRule):
-    """AIC corrected for small samples: minimise n·log(RSS/n) + 2n·(df + 1)/(n − df − 2).
-
-    Parameters
-    ----------
-    max_df : float, optional
-        As for `GCV`.
-    """
+    """AIC corrected for small samples: minimise n·log(RSS/n) + 2n·(df + 1)/(n − df − 2)."""
 
     name = "aicc"
 
@@ -81,13 +69,7 @@ class AICc(CappedRule):
 
 @dataclass(eq=False, repr=False)
 class BIC(CappedRule):
-    """Schwarz's criterion: minimise n·log(RSS/n) + df·log n.
-
-    Parameters
-    ----------
-    max_df : float, optional
-        As for `GCV`.
-    """
+    """Schwarz's criterion: minimise n·log(RSS/n) + df·log n."""
 
     name = "bic"
 
@@ -103,8 +85,6 @@ class EBIC(BIC):
     ----------
     gamma : float
         0 gives BIC; 1 gives every size the same prior probability.
-    max_df : float, optional
-        As for `GCV`.
     """
 
     gamma: float = 1.0

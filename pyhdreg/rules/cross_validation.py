@@ -26,12 +26,6 @@ class CrossValidation(Resampling):
         label per row.
     groups : array (n,), optional
         The rows' groups, for a splitter such as ``GroupKFold``.
-    one_se : bool
-        Take the simplest candidate within one standard error of the best.
-    n_jobs : int, optional
-        How many folds joblib fits at once.
-    random_state : int, optional
-        The seed of the shuffle; by default the estimator's.
 
     Examples
     --------

@@ -23,8 +23,6 @@ class HoldOut(Resampling):
         The share of the rows that is held out, rounded up.
     shuffle : bool
         Whether to draw those rows at random. Otherwise they are the last, as for a time series.
-    random_state : int, optional
-        The seed of the draw; by default the estimator's.
 
     Examples
     --------
@@ -67,10 +65,6 @@ class LeaveQOut(Resampling):
         The number of rows in a set.
     max_splits : int
         If there are more sets than this, so many different ones are drawn at random.
-    n_jobs : int, optional
-        How many refits joblib makes at once.
-    random_state : int, optional
-        The seed of the draws; by default the estimator's.
     """
 
     q: int = 2

@@ -25,8 +25,6 @@ class MallowsCp(CappedRule):
         The standard deviation of the noise, for a row of average weight. By default it comes from
         least squares on all columns, if they number at most n/2 and 2000; else from LinSelect's
         best support; or, for smoothers, from the slope heuristic.
-    max_df : float, optional
-        As for `GCV`.
 
     Examples
     --------

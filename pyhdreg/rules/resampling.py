@@ -22,6 +22,15 @@ class Resampling(Rule, ABC):
 
     Each refit starts from the raw training rows, so it redoes the centring, the scaling and any
     grouping or ranking.
+
+    Parameters
+    ----------
+    one_se : bool
+        Take the simplest candidate within one standard error of the best. It needs two splits.
+    n_jobs : int, optional
+        How many refits joblib makes at once.
+    random_state : int, optional
+        The seed of the splits; by default the estimator's.
     """
 
     one_se: bool = False

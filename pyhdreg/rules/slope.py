@@ -29,8 +29,6 @@ class SlopeHeuristic(CappedRule):
     ----------
     jump : {"threshold", "largest"}
         Take C where df falls below the threshold, or where it falls the most.
-    max_df : float, optional
-        As for `GCV`.
 
     Examples
     --------
