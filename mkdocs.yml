@@ -6,9 +6,22 @@ watch: [pyhdreg]
 
 nav:
   - Home: index.md
+  - Which estimator?:
+      - which-estimator.md
+      - real-data.md
   - Methods:
+      - lasso.md
       - grlol.md
+      - elastic-net.md
+      - ridge.md
       - architecture.md
+  - Tuning:
+      - rules.md
+      - diagnostics.md
+  - Giraud's experiments:
+      - lasso-study.md
+      - lasso-timing.md
+      - ultra-high-dimension.md
   - Coming from R: coming-from-r.md
   - Validation: validation.md
 
