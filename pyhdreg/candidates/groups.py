@@ -46,9 +46,11 @@ class GroupPenalty:
 
     def pose(self, matrix: Floats, is_gram: bool, target: Floats) -> Subproblem:
         """Return what the kernels take, given the empty fit's state `target` (tasks, width)."""
-        n_tasks, width = target.shape
+        (n_tasks, width), rows = target.shape, np.arange(self.bases.starts[-1])
         shape = self.bases.starts, self.weights, self.ridges, self.knee, self.concavity
-        return Subproblem(matrix, is_gram, width, n_tasks, target.ravel(), *shape)
+        return Subproblem(
+            matrix, is_gram, rows, width, n_tasks, np.ascontiguousarray(target), *shape
+        )
 
     def norms(self, latent: Floats) -> Floats:
         """Return the groups' norms (m, groups), given coefficients (m, tasks, latent columns)."""

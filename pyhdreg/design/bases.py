@@ -1,5 +1,6 @@
 """An orthonormal basis of each group of columns, kept as a small matrix, never as a copy of X."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -75,15 +76,28 @@ class GroupBases:
         shifts = (self.layout[:, FIRST] + sizes - sizes.cumsum()).repeat(sizes)
         return self.members[shifts + np.arange(shifts.size)]
 
-    def to_latent(self, rows: Floats) -> Floats:
-        """Turn one row per entry of `columns` (values, or inner products) into latent ones."""
-        return self._transform(rows, False, self.starts[-1])
+    def to_latent(self, rows: Floats, out: Floats | None = None) -> Floats:
+        """Turn one row per entry of `columns` (values, or inner products) into latent ones.
+
+        `out`, if given, may be wider than they are, and is padded with zeros.
+        """
+        out = np.empty((self.starts[-1], rows.shape[1])) if out is None else out
+        return self._transform(rows, False, out)
 
     def to_columns(self, coefs: Floats) -> Floats:
         """Turn coefficients (..., latent columns) into those of the entries of `columns`."""
-        rows = coefs.reshape(np.prod(coefs.shape[:-1]), -1).T
-        out = self._transform(rows, True, self.columns.size)
+        rows = coefs.reshape(math.prod(coefs.shape[:-1]), -1).T
+        out = self._transform(rows, True, np.empty((self.columns.size, rows.shape[1])))
         return out.T.reshape(*coefs.shape[:-1], self.columns.size)
+
+    def merge(self, coefs: Floats) -> tuple[Ints, Floats]:
+        """Return the sorted columns, and their coefficients given the latent ones."""
+        order = self.columns.argsort(kind="stable")
+        columns, values = self.columns[order], self.to_columns(coefs).take(order, -1)
+        if (columns[1:] > columns[:-1]).all():
+            return columns, values
+        columns, firsts = np.unique(columns, return_index=True)
+        return columns, np.add.reduceat(values, firsts, axis=-1)
 
     def gram(self, products: Floats, other: "GroupBases") -> Floats:
         """Turn the inner products of `columns` with those of `other` into latent ones."""
@@ -96,8 +110,8 @@ class GroupBases:
         solver.add_squared_norms(self.layout, self.members, self.transforms, products, work, out)
         return np.sqrt(out, out=out)
 
-    def _transform(self, rows: Floats, backward: bool, n_rows: int) -> Floats:
-        rows, out = np.ascontiguousarray(rows), np.zeros((n_rows, rows.shape[1]))
+    def _transform(self, rows: Floats, backward: bool, out: Floats) -> Floats:
+        rows = np.ascontiguousarray(rows)
         solver.transform(self.layout, self.transforms, rows, backward, np.empty(len(rows)), out)
         return out
 

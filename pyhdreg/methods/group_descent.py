@@ -6,10 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._solvers.groups.path import TRAIL, allocate, follow_path
+from .._solvers.groups.active import FULL, Active, Screen, make_active
+from .._solvers.groups.algebra import aligned
+from .._solvers.groups.path import DONE, TRAIL, follow_path
+from .._solvers.groups.steps import make_scratch
 from .._solvers.jit import Floats, Ints
 from ..candidates.groups import GroupPenalty
 from ..design import Problem
+from ..design.bases import GroupBases
 from ..design.storage import BLOCK, MAX_DENSE, blocks
 
 #: A fit is certified when each group meets its optimality condition to this share of its threshold.
@@ -22,6 +26,8 @@ MAX_SWEEPS = 50_000
 _BATCH = 32
 # With more active columns than this many times n, a sweep costs less on them than on their Gram.
 _WIDE = 1.4
+# A design with no more values than this is its own working set.
+_SMALL = 2**19
 
 
 class Solutions(NamedTuple):
@@ -31,161 +37,187 @@ class Solutions(NamedTuple):
     penalty: GroupPenalty
     latent: Floats
 
-    def on_columns(self) -> tuple[Ints, Floats]:
-        """Return the sorted columns of the groups, and their coefficients (m, tasks, columns)."""
-        bases = self.penalty.bases
-        order = np.argsort(bases.columns, kind="stable")
-        columns, coefs = bases.columns[order], bases.to_columns(self.latent).take(order, -1)
-        firsts = np.flatnonzero(np.diff(columns, prepend=-1))
-        if firsts.size == columns.size:
-            return columns, coefs
-        return columns[firsts], np.add.reduceat(coefs, firsts, axis=-1)
-
 
 class Descent:
-    """Follows the solution as μ falls, on a working set of groups that only grows.
+    """Follows the solution as μ falls.
+
+    There are three tiers. Sweeps run on the active groups. After each level the kernel scans the
+    working set for more of them, and after a batch of levels one pass checks all the other groups.
+    The first two only grow.
 
     Attributes
     ----------
     top : float
         The least μ at which no group is active.
     n_active : int
-        The number of latent columns in the active groups, at the last level solved.
+        The number of latent columns that sweeps run on.
     """
 
     def __init__(self, problem: Problem, penalty: GroupPenalty) -> None:
         self.design, self.penalty = problem.design, penalty
-        self.y, self.xty = np.atleast_2d(problem.y), np.atleast_2d(problem.xty)
+        self.y, self.xty = np.atleast_2d(problem.y, problem.xty)
         # Correlations below this are rounding error.
         self.noise = 1e-12 * np.sqrt(problem.tss)
         strength = penalty.bases.norms(self.xty[None])[0]
         #: How close each group is to entering; it ranks the groups for the working set.
-        self.urgency = np.where(strength > 10 * self.noise, strength, 0.0) / penalty.weights
+        self.urgency = strength * (strength > 10 * self.noise) / penalty.weights
         self.top, self.n_active = float(self.urgency.max()), 0
-        self.is_outside = np.isfinite(penalty.weights)
-        self.working, self.is_active = np.empty(0, np.intp), np.empty(0, bool)
-        self.local, self.matrix, self.is_gram = penalty.take(self.working), np.empty((0, 0)), True
-        #: The last few levels, and their coefficients (levels, tasks, latent working columns).
-        self.mus, self.trail = np.array([self.top]), np.empty((1, len(self.y), 0))
+        self.is_outside, self.working = np.isfinite(penalty.weights), np.empty(0, np.intp)
+        #: The solutions so far, in blocks (levels, active columns, tasks), and the last few again.
         self.solved: list[Floats] = []
+        self.mus, self.trail = np.array([self.top]), np.empty((1, 0, len(self.y)))
 
     def advance(self, mus: Floats, room: int) -> int:
         """Solve at the first of `mus`, until about `room` more columns are active; count them."""
-        if n_empty := int((mus >= self.top * (1 - 1e-12)).sum()):
-            self.solved.append(np.empty((n_empty, len(self.y), 0)))
-            return n_empty
+        if mus[0] >= self.top * (1 - 1e-12):
+            self.solved.append(np.empty(((mus >= self.top * (1 - 1e-12)).sum(), 0, len(self.y))))
+            return len(self.solved[-1])
         while True:
-            max_active = self.n_active + self._prepare(room)
-            latent = self._solve(mus[:_BATCH] if self.is_outside.any() else mus, max_active)
             if self.is_outside.any():
-                latent = latent[: self._certify(mus[: len(latent)], latent)]
-            if count := len(latent):
-                self.solved.append(latent)
+                room = self._recruit(room)
+            is_partial = self.is_outside.any()
+            coefs = self._solve(mus, _BATCH if is_partial else mus.size, self.n_active + room)
+            if is_partial:
+                coefs = coefs[: self._certify(mus[: len(coefs)], coefs)]
+            if count := len(coefs):
+                self.solved.append(coefs)
                 self.mus = np.append(self.mus, mus[:count])[-TRAIL:]
-                self.trail = np.concatenate([self.trail, latent[-TRAIL:]])[-TRAIL:]
-                self.is_active = self.local.norms(latent[-1:])[0] > 0
-                self.n_active = int(self.is_active @ self.local.bases.ranks)
+                self.trail = _stack([self.trail, coefs[-TRAIL:]])[-TRAIL:]
                 return count
 
     def solutions(self, first: int = 0) -> Solutions:
         """Return the solutions so far, from the level `first` on."""
-        width = len(self.matrix)
-        latent = np.concatenate([_widen(block, width) for block in self.solved])[first:]
-        is_used = self.local.norms(latent).any(axis=0)
-        used, latent = np.flatnonzero(is_used), latent[..., is_used.repeat(self.local.bases.ranks)]
-        return Solutions(self.working[used], self.local.take(used), np.ascontiguousarray(latent))
+        coefs, groups = _stack(self.solved)[first:], self.working
+        if groups.size:
+            starts = self.active.starts[: self.active.count[0] + 1]
+            is_used = np.logical_or.reduceat(coefs.any(axis=(0, 2)), starts[:-1])
+            groups = groups[self.active.groups[: is_used.size][is_used]]
+            coefs = coefs.compress(is_used.repeat(starts[1:] - starts[:-1]), axis=1)
+        return Solutions(groups, self.penalty.take(groups), coefs.mT)
 
-    def _prepare(self, room: int) -> int:
-        """Grow the working set and choose its form; return how many columns it can let in."""
+    def _recruit(self, room: int) -> int:
+        """Grow the working set; return how many more active columns it is good for."""
         design, ranks = self.design, self.penalty.bases.ranks
-        new = np.flatnonzero(self.is_outside)
-        if new.size and not (design.prefers_gram and ranks.sum() <= 2 * design.p):
-            room = min(room, max(self.n_active // 2, 48, 3 * int(ranks.max())))
-            likely = self._likeliest(3 * room)
-            if ranks[new].sum() > 1.3 * ranks[likely].sum() + room:
-                new = likely
-        is_gram = self.is_gram and self.n_active <= _WIDE * design.n
-        is_gram &= len(self.matrix) + int(ranks[new].sum()) <= max(2 * design.n, 3000)
-        if new.size or is_gram != self.is_gram:
-            self._grow(new, is_gram)
-        return min(room, int(_WIDE * design.n) + 16 - self.n_active) if is_gram else room
+        new, total = np.flatnonzero(self.is_outside), ranks.sum()
+        is_tall = design.prefers_gram and design.n >= 2 * design.p
+        if total <= 2 * design.p and (is_tall or design.n * total * design.p <= 2e6):
+            self._grow(new, use_whole_gram=True)
+            return room
+        if design.n * total > _SMALL:
+            room = min(room, max(self.n_active // 2, 96, 3 * int(ranks.max())))
+            new = self._likeliest(2 * room + min(2 * room, 600))
+        if new.size:
+            self._grow(new)
+        return room
 
     def _likeliest(self, n_columns: int) -> Ints:
         """Take the most urgent inactive groups, `n_columns` in all; return the outsiders."""
-        urgency = np.where(np.isfinite(self.penalty.weights), self.urgency, -1.0)
-        urgency[self.working[self.is_active]] = -1.0
-        best = np.flatnonzero(urgency >= 0)
+        is_eligible = np.isfinite(self.penalty.weights)
+        if self.working.size:
+            is_eligible[self.working[self.active.groups[: self.active.count[0]]]] = False
+        best = np.flatnonzero(is_eligible)
         if best.size > n_columns:
-            best = best[np.argpartition(-urgency[best], n_columns)[:n_columns]]
-        best = best[np.argsort(-urgency[best], kind="stable")]
+            best = best[np.argpartition(-self.urgency[best], n_columns)[:n_columns]]
+        best = best[np.argsort(-self.urgency[best], kind="stable")]
         best = best[: np.searchsorted(self.penalty.bases.ranks[best].cumsum(), n_columns) + 1]
         return np.sort(best[self.is_outside[best]])
 
-    def _grow(self, new: Ints, is_gram: bool) -> None:
-        """Append groups to the working set, and pose its problem."""
-        design, added = self.design, self.penalty.bases.take(new)
-        self.is_outside[new] = False
-        self.working = np.append(self.working, new)
-        self.is_active = np.append(self.is_active, np.zeros(new.size, bool))
-        self.local = self.penalty.take(self.working)
-        bases, known = self.local.bases, len(self.matrix)
-        size = int(bases.starts[-1])
+    def _grow(self, new: Ints, use_whole_gram: bool = False) -> None:
+        """Append groups to the working set, which holds its columns or, if long, their Gram."""
+        design, old = self.design, self.posed if self.working.size else None
+        self.is_outside[new], self.working = False, np.append(self.working, new)
+        local = self.penalty.take(self.working)
+        bases, size = local.bases, int(local.bases.starts[-1])
         if size * min(size, design.n) > MAX_DENSE:
             raise ValueError(
                 f"The fit needs {size} columns at once, past the limit of {MAX_DENSE:,} values. "
                 f"Set max_features, or a larger alpha."
             )
-        if not is_gram:
-            fresh = bases if self.is_gram else added
-            rows = fresh.to_latent(design.columns(fresh.columns))
-            matrix, target = rows if self.is_gram else np.concatenate([self.matrix, rows]), self.y
+        is_gram = use_whole_gram or (size * design.n > 2 * BLOCK and size <= design.n)
+        is_gram &= old is None or self.active.is_gram
+        if old is None or old.is_gram != is_gram:
+            new, known = self.working, np.empty((0, 0))
         else:
-            target = bases.to_latent(self.xty[:, bases.columns].T).T
-            if known:
-                matrix = np.empty((size, size))
-                matrix[known:] = added.gram(design.gram(added.columns, bases.columns), bases)
-                matrix[:known, :known], matrix[:known, known:] = (
-                    self.matrix,
-                    matrix[known:, :known].T,
-                )
-            else:
-                matrix = bases.gram(design.gram(bases.columns).T, bases)
-        self.matrix, self.is_gram, self.trail = matrix, is_gram, _widen(self.trail, size)
-        self.posed = self.local.pose(matrix, is_gram, target)
-        self.workspace = allocate(self.posed)
+            known = old.matrix
+        if use_whole_gram:
+            _ = design.whole_gram
+        extend = self._extend_gram if is_gram else self._extend_rows
+        matrix, target = extend(known, bases, new)
+        self.posed = local.pose(matrix, is_gram, target)
+        last_state, state = np.zeros((2, target.size))
+        bounds = np.full(self.working.size, np.inf)
+        self.screen = Screen(last_state, state, bounds, np.empty(size * len(target)))
+        if old is None:
+            self._make_room(None)
+        bounds[self.active.groups[: self.active.count[0]]] = -np.inf
 
-    def _solve(self, mus: Floats, max_active: int) -> Floats:
+    def _extend_gram(self, known: Floats, bases: GroupBases, new: Ints) -> tuple[Floats, Floats]:
+        """Return the working set's Gram matrix, and its inner products with y."""
+        target = bases.to_latent(self.xty[:, bases.columns].T).T
+        if not known.size:
+            return bases.gram(self.design.gram(bases.columns).T, bases), target
+        added = self.penalty.bases.take(new)
+        rows = added.gram(self.design.gram(added.columns, bases.columns), bases)
+        return np.block([[known, rows[:, : len(known)].T], [rows]]), target
+
+    def _extend_rows(self, matrix: Floats, bases: GroupBases, new: Ints) -> tuple[Floats, Floats]:
+        """Return the working set's columns, as rows with room for more, and y padded like them."""
+        design, ranks = self.design, self.penalty.bases.ranks
+        size, row = bases.starts[-1], bases.starts[-1 - new.size]
+        if size > len(matrix):
+            known, matrix = matrix, aligned(min(2 * size, ranks.sum()), design.n)
+            matrix[:row, : known.shape[1]] = known[:row]
+        for part in blocks(new.size, 8 * design.n * ranks[new].max()):
+            added = self.penalty.bases.take(new[part])
+            added.to_latent(design.columns(added.columns), matrix[row:])
+            row += added.starts[-1]
+        target = np.zeros((len(self.y), matrix.shape[1]))
+        target[:, : design.n] = self.y
+        return matrix, target
+
+    def _make_room(self, old: Active | None) -> None:
+        """Make room for the active groups, or more of it."""
+        posed, limit = self.posed, int(_WIDE * self.design.n) + 16
+        capacity = len(posed.rows)
+        is_gram = posed.is_gram or old is None or (old.is_gram and len(old.identity) < limit)
+        if is_gram and not posed.is_gram:
+            capacity = min(capacity, limit)
+        self.active = make_active(posed, capacity, is_gram, old)
+        width = self.active.gram.shape[1] if is_gram else posed.width
+        self.scratch = make_scratch(capacity, width, posed.n_tasks, TRAIL)
+
+    def _solve(self, mus: Floats, most: int, max_active: int) -> Floats:
         """Run the kernel on the working set; return the coefficients at the levels it reached."""
-        posed, (start, n_tasks, size) = self.posed, self.trail.shape
-        n_states = posed.target.size
-        mus = np.append(self.mus, mus[: max(BLOCK // (n_states + n_tasks * size), 8)])
-        points, efforts = (
-            np.empty((mus.size, n_states + n_tasks * size)),
-            np.zeros(mus.size, np.intp),
-        )
-        changes = self.trail.reshape(-1, size) @ self.matrix
-        points[:start, :n_states] = posed.target - changes.reshape(start, -1)
-        points[:start, n_states:] = self.trail.mT.reshape(start, -1)
+        stop = start = self.mus.size
+        count, mus = start + min(most, mus.size), np.concatenate([self.mus, mus, mus[-1:]])
+        coefs, efforts, status = self.trail, np.zeros(count, np.intp), FULL
         limits = TOLERANCE, self.noise, MAX_SWEEPS, max_active
-        stop, paused = start, True
-        while paused:
-            stop, paused = follow_path(posed, *self.workspace, mus, points, efforts, stop, *limits)
+        while status != DONE:
+            if status == FULL:
+                known, coefs = coefs, np.zeros((count, len(self.active.identity), len(self.y)))
+                coefs[: len(known), : known.shape[1]] = known
+            sets = self.posed, self.active, self.screen, self.scratch
+            stop, status = follow_path(*sets, mus, coefs.reshape(count, -1), efforts, stop, *limits)
+            if status == FULL:
+                self._make_room(self.active)
         if efforts.max() >= MAX_SWEEPS:
             alpha = mus[efforts.argmax()] / np.sqrt(self.design.n)
             message = f"The fit at alpha={alpha:.4g} did not converge in {MAX_SWEEPS} sweeps."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return points[start:stop, n_states:].reshape(-1, size, n_tasks).mT.copy()
+        self.n_active = int(self.active.starts[self.active.count[0]])
+        return coefs[start:stop, : self.n_active]
 
-    def _certify(self, mus: Floats, latent: Floats) -> int:
+    def _certify(self, mus: Floats, coefs: Floats) -> int:
         """Check the groups outside the working set; return how many of the levels hold."""
         design, penalty = self.design, self.penalty
-        residuals, valid = self._residuals(latent), len(mus)
+        residuals, valid = self._residuals(coefs), len(mus)
         worst = before = last = np.zeros(self.urgency.size)
         for part in blocks(len(mus), len(self.y) * design.p // 8, least=2):
             products = design.correlate(residuals[part].reshape(-1, design.n))
             ratios = penalty.bases.norms(products.reshape(-1, len(self.y), design.p))
+            ratios -= self.noise
             ratios /= penalty.weights
-            ratios /= mus[part, None] * (1 + TOLERANCE) + self.noise / penalty.weights + 1e-300
+            ratios /= np.maximum(mus[part, None], 1e-100 * self.top) * (1 + TOLERANCE)
             before, last = ratios[-2] if len(ratios) > 1 else ratios[0], ratios[-1]
             outside = ratios * self.is_outside
             worst = np.maximum(worst, outside.max(axis=0))
@@ -195,18 +227,23 @@ class Descent:
         self.urgency[worst > 1] += self.urgency.max() + 1
         return valid
 
-    def _residuals(self, latent: Floats) -> Floats:
-        if not self.is_gram:
-            fitted = latent.reshape(-1, len(self.matrix)) @ self.matrix
+    def _residuals(self, coefs: Floats) -> Floats:
+        active, latent = self.active, coefs.mT.reshape(len(coefs) * len(self.y), -1)
+        if self.posed.is_gram:
+            bases = self.penalty.bases.take(self.working[active.groups[: active.count[0]]])
+            fitted = self.design.multiply(bases.columns, bases.to_columns(latent))
         else:
-            bases = self.local.bases
-            coefs = bases.to_columns(latent).reshape(-1, bases.columns.size)
-            used = coefs.any(axis=0)
-            fitted = self.design.multiply(bases.columns[used], coefs[:, used])
-        return self.y - fitted.reshape(len(latent), *self.y.shape)
+            fitted = np.zeros((len(latent), self.design.n))
+            for part in blocks(self.n_active, 8 * self.design.n):
+                rows = self.posed.matrix[active.columns[: self.n_active][part], : self.design.n]
+                fitted += latent[:, part] @ rows
+        return self.y - fitted.reshape(len(coefs), *self.y.shape)
 
 
-def _widen(latent: Floats, width: int) -> Floats:
-    out = np.zeros((*latent.shape[:-1], width))
-    out[..., : latent.shape[-1]] = latent
+def _stack(parts: list[Floats]) -> Floats:
+    """Join blocks of levels, with zeros for the columns that the earlier ones lack."""
+    out, row = np.zeros((sum(map(len, parts)), *parts[-1].shape[1:])), 0
+    for part in parts:
+        out[row : row + len(part), : part.shape[1]] = part
+        row += len(part)
     return out

@@ -27,7 +27,27 @@ _CONCAVE = {"mcp": (0.0, 3.0), "scad": (1.0, 4.0)}
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GroupPenalized(SparseMethod):
-    """A sparse method with a penalty on the norm of each group, and a ridge term."""
+    """A sparse method with a penalty on the norm of each group, and a ridge term.
+
+    Parameters
+    ----------
+    alpha : float or array, optional
+        A number fixes the level; an array is the grid that the rule chooses from.
+    select : str or Rule
+        The rule that chooses the level.
+    l2 : float
+        The weight of the ridge term.
+    refit : bool
+        Replace each candidate by least squares on its support.
+    penalty_weights : array (p,) or mapping by column name, optional
+        Multipliers w of each column's penalty, never rescaled. 0 leaves a column unpenalised, and
+        infinity keeps it out.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The chosen level.
+    """
 
     select: str | Rule = "auto"
     l2: float = 0.0
@@ -100,33 +120,20 @@ class GroupLasso(GroupPenalized):
         One label per column; a mapping from label to columns, which may overlap; or a strategy
         such as ``"BGa"``. By default each column of X is a group.
     penalty : {"lasso", "mcp", "scad"}
-    alpha : float or array, optional
-        A number fixes the level; an array is the grid that the rule chooses from.
+        The function ρ.
     gamma : float, optional
         γ: above 1 for MCP (3 by default), above 2 for SCAD (4 by default).
-    l2 : float
-        The weight of the ridge term.
-    select : str or Rule
-        The rule that chooses the level.
-    refit : bool
-        Replace each candidate by least squares on its groups.
     penalty_weights : array (groups,) or mapping by label, optional
         The w_g, in the sorted order of the labels or in the order of a mapping of `groups`.
         0 leaves a group unpenalised, and infinity keeps it out.
     standardize : bool
         If False, w_g is divided by the root mean variance of the group's columns, and `l2` by
         their mean variance. For single columns the lasso then acts on the caller's β.
-    max_features, unpenalized, fit_intercept, random_state
-        The options that the sparse methods share.
 
     Attributes
     ----------
-    alpha_ : float
-        The chosen level.
     selected_groups_ : list
         The labels of the groups in the fit, unpenalised ones included.
-    coef_, intercept_, support_, sigma_, path_, selection_
-        The results that the linear methods share.
 
     Examples
     --------
@@ -175,6 +182,8 @@ class GroupLasso(GroupPenalized):
 
 @dataclass(eq=False, repr=False)
 class _Concave(GroupPenalized):
+    """A concave penalty on single columns."""
+
     _name: ClassVar[str]
 
     alpha: ArrayLike | None = None
@@ -196,10 +205,6 @@ class MCP(_Concave):
     ----------
     gamma : float, optional
         γ, above 1; 3 by default. The lasso is the limit of a large γ.
-    alpha, l2, select, refit, penalty_weights, standardize
-        As for `GroupLasso`, with one weight per column.
-    max_features, unpenalized, fit_intercept, random_state
-        The options that the sparse methods share.
 
     Examples
     --------
@@ -225,10 +230,6 @@ class SCAD(_Concave):
     ----------
     gamma : float, optional
         γ, above 2; 4 by default, as in grpreg.
-    alpha, l2, select, refit, penalty_weights, standardize
-        As for `GroupLasso`, with one weight per column.
-    max_features, unpenalized, fit_intercept, random_state
-        The options that the sparse methods share.
 
     Examples
     --------

@@ -93,7 +93,8 @@ def _candidates(
     solved: Solutions,
     n_groups: int | None,
 ) -> GroupFits:
-    (columns, coefs), bases = solved.on_columns(), solved.penalty.bases
+    bases = solved.penalty.bases
+    columns, coefs = bases.merge(solved.latent)
     is_active = solved.penalty.norms(solved.latent) > 0
     selected = np.zeros((alphas.size, columns.size), bool)
     candidate, entry = np.nonzero(is_active.repeat(bases.sizes, axis=1))

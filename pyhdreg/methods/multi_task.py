@@ -17,28 +17,6 @@ class MultiTaskLasso(MultiResponse, GroupPenalized):
     ``family="mgaussian"``, and with ``standardize=False`` scikit-learn's ``alpha``. The responses
     are not rescaled: they should have about the same noise level.
 
-    Parameters
-    ----------
-    alpha : float or array, optional
-        A number fixes the level; an array is the grid that the rule chooses from.
-    select : str or Rule
-        The rule that chooses the level.
-    l2 : float
-        The weight of the ridge term.
-    refit : bool
-        Replace each candidate by least squares on its columns.
-    penalty_weights, max_features, unpenalized, fit_intercept, standardize, random_state
-        The options that the sparse methods share.
-
-    Attributes
-    ----------
-    alpha_ : float
-        The chosen level.
-    coef_ : ndarray (responses, p)
-    intercept_ : ndarray (responses,)
-    support_, sigma_, path_, selection_
-        The results that the linear methods share.
-
     Examples
     --------
     >>> import numpy as np

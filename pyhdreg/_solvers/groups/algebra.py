@@ -14,6 +14,17 @@ DAMPING = 1e-11
 #: For a literal 0, numba would compile the function that it is passed to a second time.
 ZERO = np.intp(0)
 
+#: Rows that start on a cache line and fill whole vectors of this length are a third faster.
+LANES = 8
+
+
+def aligned(n_rows: int, width: int) -> Floats:
+    """Return an uninitialised array whose rows are aligned, and padded to a multiple of `LANES`."""
+    stride = -(-width // LANES) * LANES
+    flat = np.empty(n_rows * stride + LANES)
+    skip = -flat.ctypes.data // flat.itemsize % LANES
+    return flat[skip : skip + n_rows * stride].reshape(n_rows, stride)
+
 
 @lean_kernel
 def copy(source: Floats, out: Floats, size: int) -> None:
@@ -49,24 +60,43 @@ def subtract_row(out: Floats, at: int, scale: float, rows: Floats, row: int, siz
 
 @lean_kernel
 def subtract_rows(
-    out: Floats, mix: Floats, rows: Floats, first: int, last: int, lo: int, hi: int
+    out: Floats, mix: Floats, at: int, rows: Floats, first: int, last: int, lo: int, hi: int
 ) -> None:
-    """Subtract ``mix[first:last] @ rows[first:last, lo:hi]`` from ``out[lo:hi]``."""
+    """Subtract ``mix[at : at + last - first] @ rows[first:last, lo:hi]`` from ``out[lo:hi]``."""
     j, span = first, range(np.uintp(lo), np.uintp(hi))
     while j + 4 <= last:
-        a, b, c, d = mix[j], mix[j + 1], mix[j + 2], mix[j + 3]
+        a, b, c, d = mix[at], mix[at + 1], mix[at + 2], mix[at + 3]
         for i in span:
             out[i] -= a * rows[j, i] + b * rows[j + 1, i] + c * rows[j + 2, i] + d * rows[j + 3, i]
-        j += 4
+        j, at = j + 4, at + 4
     if j + 2 <= last:
-        a, b = mix[j], mix[j + 1]
+        a, b = mix[at], mix[at + 1]
         for i in span:
             out[i] -= a * rows[j, i] + b * rows[j + 1, i]
-        j += 2
+        j, at = j + 2, at + 2
     if j < last:
-        a = mix[j]
+        a = mix[at]
         for i in span:
             out[i] -= a * rows[j, i]
+
+
+@lean_kernel
+def dot_rows(
+    out: Floats, at: int, rows: Floats, first: int, last: int, vector: Floats, size: int
+) -> None:
+    """Write ``rows[first:last, :size] @ vector[:size]`` to ``out[at : at + last - first]``."""
+    j = first
+    while j + 4 <= last:
+        a = b = c = d = 0.0
+        for i in range(size):
+            a += rows[j, i] * vector[i]
+            b += rows[j + 1, i] * vector[i]
+            c += rows[j + 2, i] * vector[i]
+            d += rows[j + 3, i] * vector[i]
+        out[at], out[at + 1], out[at + 2], out[at + 3] = a, b, c, d
+        j, at = j + 4, at + 4
+    for rest in range(j, last):
+        out[at + rest - j] = dot_row(rows, rest, vector, ZERO, size)
 
 
 @lean_kernel
@@ -78,7 +108,7 @@ def factorise(matrix: Floats, size: int, work: Floats) -> bool:
             work[i] = matrix[i, j]
         for i in range(np.uintp(j), np.uintp(size)):
             work[i] = matrix[j, i]
-        subtract_rows(work, work, matrix, ZERO, j, j, size)
+        subtract_rows(work, work, ZERO, matrix, ZERO, j, j, size)
         if not work[j] > 0.0:
             return False
         scale = 1.0 / np.sqrt(work[j])
@@ -104,6 +134,6 @@ def invert_factor(factor: Floats, size: int, work: Floats) -> None:
         work[j] = 1.0
         # The rows below are already inverted, and are zero to the left of the diagonal.
         for first in range(j + 1, size, 16):
-            subtract_rows(work, row, factor, first, min(first + 16, size), first, size)
+            subtract_rows(work, row, first, factor, first, min(first + 16, size), first, size)
         for i in range(size):
             row[i] = work[i] * scale

@@ -32,18 +32,22 @@ def whiten_grams(grams: Floats, work: Floats, out: Floats) -> None:
 def transform(
     layout: Ints, transforms: Floats, rows: Floats, backward: bool, work: Floats, out: Floats
 ) -> None:
-    """Multiply each group's `rows` by its matrix, or by the transpose; add the result to `out`."""
+    """Multiply each group's `rows` by its matrix, or by the transpose; write the result to `out`."""
     source, target = ZERO, 0
     for group in range(len(layout)):
         size, rank, offset = layout[group, SIZE], layout[group, RANK], layout[group, OFFSET]
         n_in, n_out = (rank, size) if backward else (size, rank)
         for a in range(n_out):
             count = ZERO
+            for i in range(out.shape[1]):
+                out[target + a, i] = 0.0
             for b in range(n_in):
                 value = transforms[offset + (b * size + a if backward else a * size + b)]
-                work[source + b] = -value
+                work[b] = -value
                 count = b + 1 if value != 0.0 else count  # most matrices are triangular
-            subtract_rows(out[target + a], work, rows, source, source + count, ZERO, rows.shape[1])
+            subtract_rows(
+                out[target + a], work, ZERO, rows, source, source + count, ZERO, rows.shape[1]
+            )
         source, target = source + n_in, target + n_out
 
 

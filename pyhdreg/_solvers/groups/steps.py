@@ -5,10 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Floats, Ints, lean_kernel
-from .algebra import DAMPING, ZERO, copy, dot, factorise, solve, subtract_row, subtract_rows
+from .algebra import (
+    DAMPING,
+    ZERO,
+    aligned,
+    copy,
+    dot,
+    factorise,
+    solve,
+    subtract_row,
+    subtract_rows,
+)
 from .subproblem import (
     Subproblem,
+    correlate,
     correlation,
+    move_state,
     curvatures,
     fill_hessian,
     objective,
@@ -19,6 +31,8 @@ from .subproblem import (
 #: The number of past sweeps that Anderson acceleration combines.
 MEMORY = 8
 
+# A larger Newton step would keep Ctrl-C waiting.
+_MAX_NEWTON_SIZE = 2000
 # A group must pass its threshold by more than rounding, as the copy of an active one does not.
 _CLEARLY = 1 + 1e-10
 
@@ -41,6 +55,31 @@ class Scratch(NamedTuple):
     system: Floats
     solution: Floats
     entries: Ints
+    #: For the extrapolation from past levels.
+    table: Floats
+
+
+def make_scratch(n_columns: int, width: int, n_tasks: int, n_levels: int) -> Scratch:
+    """Make the work space for problems up to this size."""
+    points = aligned(MEMORY + 3, (width + n_columns) * n_tasks + MEMORY)
+    steps = aligned(MEMORY + 2 + n_levels, n_columns * n_tasks)
+    points[:] = steps[:] = 0.0  # the history must hold zeros for the columns yet to come
+    size = min(max(n_columns * n_tasks, MEMORY), _MAX_NEWTON_SIZE)
+    return Scratch(
+        point=points[0],
+        trial=points[1],
+        step=steps[0],
+        last_point=points[2],
+        last_step=steps[1],
+        point_changes=points[3:],
+        step_changes=steps[2 : MEMORY + 2],
+        products=np.empty((MEMORY, MEMORY)),
+        stored=np.zeros(1, np.intp),
+        system=np.empty((size, size)),
+        solution=np.empty(size),
+        entries=np.empty(size, np.intp),
+        table=steps[MEMORY + 2 :],
+    )
 
 
 @lean_kernel
@@ -56,7 +95,7 @@ def _sweep_columns(problem: Subproblem, mu: float, point: Floats, step: Floats) 
         step[j] = new - old
         if new != old:
             point[np.uintp(width + j)] = new
-            subtract_row(point, ZERO, new - old, problem.matrix, j, width)
+            subtract_row(point, ZERO, new - old, problem.matrix, problem.rows[j], width)
             largest = max(largest, abs(new - old) / problem.weights[j])
     return largest
 
@@ -64,40 +103,31 @@ def _sweep_columns(problem: Subproblem, mu: float, point: Floats, step: Floats) 
 @lean_kernel
 def _sweep(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float:
     """Minimise over each group in turn; store the step, and return its largest weighted norm."""
-    matrix, starts, n_tasks, width = problem.matrix, problem.starts, problem.n_tasks, problem.width
-    offset, largest = n_tasks * width, 0.0
+    starts, n_tasks = problem.starts, problem.n_tasks
+    offset, largest = n_tasks * problem.width, 0.0
     for group in range(len(problem.weights)):
         first, last, weight = starts[group], starts[group + 1], problem.weights[group]
-        square = 0.0
-        for task in range(n_tasks):
-            for j in range(first, last):
-                at = j * n_tasks + task
-                free = point[np.uintp(offset + at)] + correlation(problem, point, j, task)
-                step[np.uintp(at)] = free
-                square += free * free
+        correlate(problem, point, first, last, step)
+        span, square = range(np.uintp(first * n_tasks), np.uintp(last * n_tasks)), 0.0
+        for at in span:
+            step[at] += point[np.uintp(offset) + at]
+            square += step[at] * step[at]
         ratio, kept = mu * weight / np.sqrt(square), 0.0
         if ratio < 1 / _CLEARLY:
             kept = shrink(1.0, ratio, problem.ridges[group], problem.knee, problem.concavity)
         square = 0.0
-        for at in range(first * n_tasks, last * n_tasks):
-            new = kept * step[np.uintp(at)]
-            change = new - point[np.uintp(offset + at)]
-            step[np.uintp(at)], point[np.uintp(offset + at)] = change, new
-            square += change * change
-        if square == 0.0:
-            continue
-        if n_tasks == 1:
-            subtract_rows(point, step, matrix, first, last, ZERO, width)
-        else:
-            for j in range(first, last):
-                for task in range(n_tasks):
-                    subtract_row(point, task * width, step[j * n_tasks + task], matrix, j, width)
-        largest = max(largest, square / (weight * weight))
+        for at in span:
+            new = kept * step[at]
+            step[at], point[np.uintp(offset) + at] = new - point[np.uintp(offset) + at], new
+            square += step[at] * step[at]
+        if square > 0.0:
+            move_state(problem, point, first, last, step)
+            largest = max(largest, square / (weight * weight))
     return np.sqrt(largest)
 
 
 @lean_kernel
-def _accept(problem: Subproblem, mu: float, point: Floats, trial: Floats) -> bool:
+def accept(problem: Subproblem, mu: float, point: Floats, trial: Floats) -> bool:
     """Move `point` to `trial`, unless that raises the objective by more than rounding."""
     current = objective(problem, mu, point)
     if not objective(problem, mu, trial) <= current + 1e-14 * abs(current):
@@ -139,8 +169,8 @@ def _accelerate(problem: Subproblem, mu: float, scratch: Scratch, is_first: bool
     if count > 0 and factorise(scratch.system, count, scratch.trial):
         solve(scratch.system, count, mix)
         copy(point, scratch.trial, size)
-        subtract_rows(scratch.trial, mix, scratch.point_changes, ZERO, count, ZERO, size)
-        _accept(problem, mu, point, scratch.trial)
+        subtract_rows(scratch.trial, mix, ZERO, scratch.point_changes, ZERO, count, ZERO, size)
+        accept(problem, mu, point, scratch.trial)
 
 
 @lean_kernel
@@ -187,8 +217,15 @@ def _newton(problem: Subproblem, mu: float, scratch: Scratch) -> bool:
             at = scratch.entries[b]
             change = -point[offset + at] if leaving_lo <= at < leaving_hi else length * step[at]
             trial[offset + at] += change
-            subtract_row(trial, at % n_tasks * width, change, problem.matrix, at // n_tasks, width)
-        if _accept(problem, mu, point, trial):
+            subtract_row(
+                trial,
+                at % n_tasks * width,
+                change,
+                problem.matrix,
+                problem.rows[at // n_tasks],
+                width,
+            )
+        if accept(problem, mu, point, trial):
             return leaving_hi > 0
         length, leaving_hi = 0.4 * length, 0
     return False

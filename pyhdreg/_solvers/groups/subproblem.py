@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Floats, Ints, lean_kernel
-from .algebra import DAMPING, ZERO, dot, dot_row
+from .algebra import DAMPING, ZERO, dot, dot_row, dot_rows, subtract_row, subtract_rows
 
 #: A group that is next to zero has any curvature, and more than this would swamp the Hessian.
 MAX_CURVATURE = 1e6
@@ -29,10 +29,12 @@ class Subproblem(NamedTuple):
 
     matrix: Floats
     is_gram: bool
+    #: The matrix's row for each column; those of a group are consecutive.
+    rows: Ints
     #: The length of a task's state.
     width: int
     n_tasks: int
-    #: The state at zero coefficients.
+    #: The state at zero coefficients, one row per task.
     target: Floats
     #: Group g holds the columns ``starts[g]:starts[g + 1]``.
     starts: Ints
@@ -85,7 +87,52 @@ def correlation(problem: Subproblem, point: Floats, column: int, task: int) -> f
     """Return the inner product of a column with a task's residual."""
     if problem.is_gram:
         return point[np.uintp(task * problem.width + column)]
-    return dot_row(problem.matrix, column, point, task * problem.width, problem.width)
+    return dot_row(problem.matrix, problem.rows[column], point, task * problem.width, problem.width)
+
+
+@lean_kernel
+def correlate(problem: Subproblem, point: Floats, first: int, last: int, out: Floats) -> None:
+    """Write a group's `correlation`s to `out`, at the places that its coefficients have."""
+    n_tasks = problem.n_tasks
+    if n_tasks == 1 and last - first >= 4 and not problem.is_gram:
+        row = problem.rows[first]
+        dot_rows(out, first, problem.matrix, row, row + last - first, point, problem.width)
+        return
+    for task in range(n_tasks):
+        for j in range(first, last):
+            out[np.uintp(j * n_tasks + task)] = correlation(problem, point, j, task)
+
+
+@lean_kernel
+def move_state(problem: Subproblem, point: Floats, first: int, last: int, step: Floats) -> None:
+    """Change the state as `step` does to the coefficients of some columns with consecutive rows."""
+    matrix, row, n_tasks, width = (
+        problem.matrix,
+        problem.rows[first],
+        problem.n_tasks,
+        problem.width,
+    )
+    if n_tasks == 1:
+        subtract_rows(point, step, first, matrix, row, row + last - first, ZERO, width)
+        return
+    for j in range(first, last):
+        for task in range(n_tasks):
+            subtract_row(
+                point, task * width, step[j * n_tasks + task], matrix, row + j - first, width
+            )
+
+
+@lean_kernel
+def compute_state(problem: Subproblem, coefs: Floats, point: Floats) -> None:
+    """Write the state at `coefs` to the start of `point`."""
+    for task in range(problem.n_tasks):
+        for i in range(problem.width):
+            point[np.uintp(task * problem.width + i)] = problem.target[task, i]
+    first, size, rows = ZERO, problem.starts[-1], problem.rows
+    for j in range(1, size + 1):
+        if j == size or rows[j] != rows[j - 1] + 1:
+            move_state(problem, point, first, j, coefs)
+            first = j
 
 
 @lean_kernel
@@ -110,7 +157,7 @@ def objective(problem: Subproblem, mu: float, point: Floats) -> float:
         for task in range(n_tasks):
             for j in range(problem.starts[-1]):
                 at, coef = np.uintp(task * width + j), point[np.uintp((width + j) * n_tasks + task)]
-                total -= 0.5 * coef * (problem.target[at] + point[at])
+                total -= 0.5 * coef * (problem.target[task, j] + point[at])
     else:
         total = 0.5 * dot(point, ZERO, point, ZERO, n_tasks * width)
     for group in range(len(problem.weights)):
@@ -134,7 +181,7 @@ def fill_hessian(
 
     The places of its coefficients go to `entries`. Unless `concave`, it is positive definite.
     """
-    n_tasks, matrix = problem.n_tasks, problem.matrix
+    n_tasks, matrix, rows = problem.n_tasks, problem.matrix, problem.rows
     offset, size = n_tasks * problem.width, ZERO
     for group in range(len(problem.weights)):
         square = squared_norm(problem, point, group)
@@ -151,7 +198,9 @@ def fill_hessian(
                     if problem.is_gram:
                         value = matrix[column, partner]
                     else:
-                        value = dot_row(matrix, column, matrix[partner], ZERO, problem.width)
+                        value = dot_row(
+                            matrix, rows[column], matrix[rows[partner]], ZERO, problem.width
+                        )
                 if other >= lo:
                     value += radial * point[offset + at] * point[offset + other]
                 hessian[b, size] = value
