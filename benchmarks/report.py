@@ -45,7 +45,7 @@ def write(results: Path, docs: Path) -> None:
     sections = [
         "# Benchmarks",
         "![Speed relative to the fastest peer, by family](img/benchmarks.png)",
-        _table([_summary(family) for family in families]),
+        markdown_table([_summary(family) for family in families]),
         f"## Method\n\n{METHOD}".rstrip(),
         *map(_section, families),
         "## Machine and versions",
@@ -97,7 +97,7 @@ def _time(timing: dict[str, Any]) -> str:
     return f"{time} ({timing['runs']})"
 
 
-def _table(rows: list[dict[str, str]]) -> str:
+def markdown_table(rows: list[dict[str, str]]) -> str:
     # The fullest rows come first, so that they set the order of the columns.
     columns = list(dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row))
     lines = [columns, ["---"] * len(columns)]
@@ -126,7 +126,11 @@ def _summary(family: Family) -> dict[str, str]:
 
 
 def _section(family: Family) -> str:
-    parts = [f"## {family['heading']}", family["notes"], _table(list(map(cells, family["rows"])))]
+    parts = [
+        f"## {family['heading']}",
+        family["notes"],
+        markdown_table(list(map(cells, family["rows"]))),
+    ]
     return "\n\n".join(filter(None, parts))
 
 

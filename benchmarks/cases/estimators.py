@@ -1,8 +1,9 @@
 """Ridge, components, elastic net, two-stage methods and BestOf
 
 Each peer tunes the same method by 10-fold cross-validation and refits on all rows. `plsr` and `pcr`
-try up to 20 components, and the elastic nets three mixes. Ridge is also compared with scikit-learn's
-leave-one-out `RidgeCV`. `VARselect` runs its six methods that need no forest or enumeration.
+try up to 20 components, and the elastic nets three mixes. Ridge is also compared with the
+leave-one-out `RidgeCV`. `VARselect` runs its six methods that need no forest or enumeration, which
+are 24 estimators here.
 """
 
 import numpy as np
