@@ -160,10 +160,11 @@ def _first_stage(method: LinearMethod, argument: str, problem: Problem) -> Any:
     given = getattr(method, argument)
     if is_estimator(given):
         return given
+    schema, free = problem.data.features.schema, problem.design.unpenalized
     options: dict[str, Any] = {
         "fit_intercept": method.fit_intercept,
         "standardize": method.standardize,
-        "unpenalized": method.unpenalized,
+        "unpenalized": np.isin(range(schema.n_inputs), schema.source[free]) if free.size else None,
         "random_state": method.random_state,
     }
     match given:
