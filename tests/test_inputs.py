@@ -1,10 +1,19 @@
 """Awkward inputs, each of which has broken another library, on the estimators they concern."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
+import pyhdreg as hd
+from pyhdreg.methods import group_descent
+from tests.awkward.optimality import check_optimality
+from tests.awkward.problems import Awkward
 from tests.estimators import each
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -87,6 +96,26 @@ def test_dependent_columns(make, X, y, jitter):
     assert np.abs(getattr(fit, "coef_", 0)).max() < 10
 
 
+@pytest.mark.parametrize(
+    "method", [hd.Lasso, hd.GroupLasso, hd.MultiTaskLasso, hd.Dantzig, partial(hd.ElasticNet, l2=0)]
+)
+def test_ties_enter_together(method):
+    fit = method(alpha=0.01, fit_intercept=False, standardize=False)
+    assert_allclose(fit.fit(np.eye(6)[:, :4], [2, 2, 2, 0, 0, 0]).coef_, [1.94, 1.94, 1.94, 0])
+
+
+@each("sparse", having=["alpha"])
+@pytest.mark.parametrize("jitter", [0, 1e-9])
+def test_path_on_dependent_columns(make, X, y, jitter):
+    X[:, 3:5] = np.c_[X[:, 0], X[:, 1] - X[:, 2]] + jitter * X[:, 3:5]
+    fit = make().fit(X, y)
+    levels = pd.DataFrame(fit.path_.levels)
+    same_path = levels.drop(columns="alpha").diff().eq(0).all(axis=1)
+    assert not (levels["alpha"].diff()[same_path] > 0).any()
+    assert fit.selection_.get("space_dim", pd.Series([0])).max() <= 11
+    check_optimality(Awkward(None, X, y, None, X, []), fit, range(len(levels)))
+
+
 @each("sparse")
 def test_no_noise_gives_the_smallest_exact_model(make, X):
     fit = make().fit(X, 2 * X[:, 0])
@@ -155,7 +184,7 @@ def test_unpenalised_columns_are_fitted_by_least_squares(make, X, y):
     weights = np.linspace(1, 3, 50)
     fit = make(unpenalized=["c7", 9]).fit(named(X), y, weights)
     free = np.c_[np.ones(50), X[:, [7, 9]]]
-    assert_allclose(free.T @ (weights * (y - fit.predict(X))), 0, atol=1e-8)
+    assert_allclose(free.T @ (weights * (y - fit.predict(named(X)))), 0, atol=1e-8)
     assert {7, 9} <= set(fit.support_)
 
 
@@ -164,6 +193,74 @@ def test_every_column_unpenalised_is_least_squares(make, X, y):
     fit = make(unpenalized=range(12)).fit(X, y)
     expected = np.linalg.lstsq(np.c_[np.ones(50), X], y)[0]
     assert_allclose(np.r_[fit.intercept_, fit.coef_], expected, atol=1e-10)
+
+
+@each(having=["penalty_weights"])
+def test_zero_penalty_weight_frees_that_column_alone(make, X, y):
+    weighted = make(penalty_weights=np.arange(12) != 7).fit(X, y)
+    assert_same_predictions(make(unpenalized=[7]).fit(X, y), weighted, X)
+    expected = np.linalg.lstsq(np.c_[np.ones(50), X], y)[0][1:]
+    assert_allclose(make(penalty_weights=np.zeros(12)).fit(X, y).coef_, expected, atol=1e-10)
+    with pytest.raises(ValueError, match=r"penalty_weights.*12"):
+        make(penalty_weights=np.ones(11)).fit(X, y)
+
+
+# Groups
+
+GROUPS = np.repeat(np.arange(4), 3)
+
+
+@each(having=["groups"])
+@pytest.mark.parametrize("labels", [[0, 1, 2, 3], ["d", "b", "c", "a"], [7, 0, -3, 100]])
+def test_labels_in_any_order(make, X, y, labels):
+    order = np.arange(12).reshape(4, 3).T.ravel()
+    plain = make(groups=GROUPS).fit(X, y)
+    fit = make(groups=np.tile(labels, 3)).fit(X[:, order], y)
+    assert_allclose(fit.coef_, plain.coef_[order], atol=1e-6)
+    assert fit.selected_groups_ == sorted(labels[g] for g in plain.selected_groups_)
+
+
+@each(having=["groups"])
+def test_zero_group_and_one_group(make, X, y):
+    X[:, 3:6] = 0
+    fit = make(groups=GROUPS).fit(X, y)
+    assert not fit.coef_[3:6].any()
+    assert 1 not in fit.selected_groups_
+    assert make(groups=["all"] * 12).fit(X, y).selected_groups_ == ["all"]
+
+
+@each(having=["groups"])
+def test_group_wider_than_the_rows_counts_by_rank(make, X, y):
+    wide = np.c_[X[:, :3] @ np.random.default_rng(1).standard_normal((3, 60)), X[:, 3:]]
+    fit = make(groups=np.r_[[0] * 60, GROUPS[3:]]).fit(wide, y)
+    assert 0 in fit.selected_groups_
+    assert 0.95 < fit.score(wide, y) < 0.999
+
+
+@each(having=["groups"])
+def test_full_set_of_dummies(make, X, y):
+    codes = np.arange(50) % 4
+    full, y = np.c_[np.eye(4)[codes], X], y + 3 * codes
+    groups = np.r_[[9] * 4, GROUPS]
+    fit, reduced = make(groups=groups).fit(full, y), make(groups=groups[1:]).fit(full[:, 1:], y)
+    assert_same_predictions(reduced, fit, full[:, 1:], full, 1e-5)
+
+
+@each(having=["groups"])
+def test_group_with_a_zero_coefficient_is_selected(make, X):
+    fit = make(groups=GROUPS).fit(np.c_[X[:, :2], np.zeros(50), X[:, 3:]], 2 * X[:, 0])
+    assert fit.selected_groups_ == [0]
+    assert_allclose(fit.coef_[:3], [2, 0, 0], atol=2e-3)
+
+
+@each(having=["groups", "penalty_weights"])
+def test_weights_of_groups(make, X, y):
+    labels = np.repeat(["d", "b", "c", "a"], 3)
+    for weights in ([1, 0, 1, 1], {"b": 0}):
+        fit = make(groups=labels, penalty_weights=weights, alpha=1e3).fit(X, y)
+        assert (fit.selected_groups_, fit.support_.tolist()) == (["b"], [3, 4, 5])
+    with pytest.raises(ValueError, match=r"one value per group \(4\)"):
+        make(groups=labels, penalty_weights=np.ones(12)).fit(X, y)
 
 
 # Containers
@@ -181,6 +278,7 @@ CONTAINERS = {
     "list": lambda X: X.tolist(),
     "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
     "read-only": read_only,
+    "polars": lambda X: pl.from_numpy(X),
     "mixed": lambda X: named(X).astype({"c0": "int8", "c1": "float32", "c2": "Int64"}),
 }
 
@@ -193,6 +291,27 @@ def test_containers(make, X, y):
         assert_same_predictions(plain, make().fit(convert(X), y), X, convert(X))
     assert_same_predictions(make().fit(1.0 * (X > 0), y), make().fit(X > 0, y), X > 0)
     assert_same_predictions(plain, make().fit(X, y[:, None]), X)
+
+
+@each()
+def test_memory_maps_and_sparse_matrices(make, X, y, tmp_path):
+    X, y = np.where(X > -0.5, X, 0), y + 10
+    plain, stored = make().fit(X, y), [sparse.coo_array(X)]
+    for order in "CF":
+        np.save(tmp_path / f"{order}.npy", np.asarray(X, order=order))
+        stored.append(np.load(tmp_path / f"{order}.npy", mmap_mode="r"))
+    for same in stored:
+        assert_same_predictions(plain, make().fit(same, y), X, same, 1e-6)
+
+
+@each()
+def test_factors(make, X, y):
+    codes = np.arange(50) % 3
+    table, y = named(X[:, :3]).assign(site=np.array(["b", "a", "c"])[codes]), y + 8 * (codes == 2)
+    fit = make().fit(table, y)
+    assert fit.predict(table.assign(site="c")).mean() > fit.predict(table.assign(site="a")).mean()
+    with pytest.raises(ValueError, match=r"'site'.*'d'"):
+        fit.predict(table.assign(site="d"))
 
 
 @each()
@@ -238,6 +357,17 @@ def test_bad_column_is_named(make, X, y, column):
         make().fit(named(X).assign(c4=column), y)
 
 
+# Solvers that iterate
+
+
+@pytest.mark.parametrize("method", [hd.GroupLasso, hd.MCP, hd.MultiTaskLasso, hd.SparseAdditive])
+@pytest.mark.parametrize("rule", ["auto", "cv"])
+def test_running_out_of_iterations_is_reported(method, rule, X, y, monkeypatch):
+    monkeypatch.setattr(group_descent, "MAX_SWEEPS", 2)
+    with pytest.warns(ConvergenceWarning, match="did not converge"):
+        method(select=rule).fit(X.cumsum(axis=1), y)
+
+
 # The record of the fit
 
 
@@ -248,6 +378,14 @@ def test_stored_path_holds_the_fit(make, X, y):
     assert_allclose((stored.toarray() if hasattr(stored, "toarray") else stored)[0], fit.coef_)
     assert fit.selection_["selected"].sum() == 1
     assert_array_equal(fit.support_, np.flatnonzero(fit.coef_))
+
+
+@each()
+def test_several_responses_are_named(make, X, y):
+    responses = pd.DataFrame({"up": y, "down": -y})
+    fit = make().fit(X, responses)
+    assert fit.predict(X).shape == (50, 2)
+    assert "down" in repr(fit.summary())
 
 
 @each()

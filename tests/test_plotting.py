@@ -96,6 +96,15 @@ def test_groups_show_correlations(X, y):
     assert_allclose(cells.get_array(), X.corrwith(y).iloc[[1, 3, 0, 2, 4]])
 
 
+def test_components_of_numbers_and_factors(X, y):
+    X = X.assign(_low=np.where(X["_low"] > 0, "$a$", "b"))
+    fit = hd.SparseAdditive().fit(X, y)
+    display = hd.plot_components(fit, ["$x_1$", "_low"])
+    assert {"$x_1$", "_low", "$a$"} <= drawn_texts(display)
+    for name, line in display.artists_.items():
+        assert_array_equal(line.get_ydata(), fit.component(name))
+
+
 def test_empty_model(X):
     fit = hd.Lasso().fit(X, np.ones(40))
     assert "every coefficient is 0" in drawn_texts(hd.plot_coefficients(fit))

@@ -3,13 +3,14 @@
 from .coefficients import plot_coefficients, plot_path
 from .criterion import plot_criterion
 from .display import Display
-from .fitted import plot_residuals, plot_smoother
+from .fitted import plot_components, plot_residuals, plot_smoother
 from .groups import plot_brg, plot_groups
 
 __all__ = [
     "Display",
     "plot_brg",
     "plot_coefficients",
+    "plot_components",
     "plot_criterion",
     "plot_groups",
     "plot_path",

@@ -55,6 +55,14 @@ def name_rows(ax: Any, names: Iterable[Hashable]) -> None:
     ax.set_ylim(max(len(labels), 1) - 0.5, -0.5)
 
 
+def name_columns(ax: Any, names: Iterable[Hashable]) -> None:
+    """Label the positions 0, 1, ... from the left; upright, if they would not fit side by side."""
+    labels = [str(name) for name in names]
+    rotation = 90 * (len(labels) * max(map(len, labels)) > 30)
+    ax.set_xticks(range(len(labels)), labels, rotation=rotation, **AS_TYPED)
+    ax.set_xlim(-0.5, len(labels) - 0.5)
+
+
 def rows_figure(count: int) -> Any:
     """Start a figure that is as tall as `count` named rows need."""
     return new_axes(figsize=(6.4, max(1.2 + 0.22 * count, 2.4)))

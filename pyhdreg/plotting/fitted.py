@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..design import read_data, read_features
 from ..design.positions import read_column
-from .display import AS_TYPED, GREY, Display, new_axes, single_fit
+from .display import AS_TYPED, GREY, Display, name_columns, new_axes, single_fit
 
 _GRID = 1000
 
@@ -48,6 +48,64 @@ def plot_residuals(fit: Any, X: Any, y: ArrayLike, *, ax: Any = None) -> Display
     ax.axhline(0, color="black", linewidth=0.6)
     ax.set(xlabel="predicted", ylabel="residual (dashes: ±2σ)")
     return Display(ax.figure, ax, artists)
+
+
+def plot_components(fit: Any, columns: Any = None, *, ax: Any = None) -> Display:
+    """Plot the functions of an additive model, one panel each, on a common vertical scale.
+
+    Parameters
+    ----------
+    fit : fitted SparseAdditive
+    columns : list of int or str, optional
+        By default those that the fit selected.
+    ax : array of matplotlib Axes, optional
+        One for each column.
+
+    Returns
+    -------
+    Display
+        Its artists are a line for each column, with a point per level for a factor.
+
+    Examples
+    --------
+    >>> import pyhdreg as hd
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-2, 2, (100, 5))
+    >>> y = X[:, 1] ** 2 + 0.3 * rng.standard_normal(100)
+    >>> list(plot_components(hd.SparseAdditive().fit(X, y)).artists_)
+    ['x1']
+    """
+    if not hasattr(single_fit(fit), "component"):
+        raise ValueError(f"{type(fit).__name__} has no components: see plot_coefficients.")
+    if columns is None:
+        columns = fit.support_ if fit._schema.labels is None else fit.selected_groups_
+    curves = [fit.component(column) for column in columns]
+    if not curves:
+        raise ValueError("There is no component to plot: the fit is a constant.")
+    panels = _panels(len(curves)) if ax is None else np.ravel(ax)
+    if len(panels) != len(curves):
+        raise ValueError(f"ax needs one Axes per component ({len(curves)}), not {len(panels)}.")
+    artists: dict[Hashable, Any] = {}
+    for panel, curve in zip(panels, curves, strict=True):
+        if curve.index.dtype == float:
+            artists[curve.index.name] = panel.plot(curve.index, curve.to_numpy())[0]
+        else:
+            artists[curve.index.name] = panel.plot(curve.to_numpy(), "o")[0]
+            name_columns(panel, curve.index)
+        panel.axhline(0, color=GREY, linewidth=0.6)
+        panel.set_xlabel(str(curve.index.name), **AS_TYPED)
+    panels[0].set_ylabel("component")
+    return Display(panels[0].figure, panels, artists)
+
+
+def _panels(count: int) -> Any:
+    width = min(count, 3)
+    height = -(-count // width)
+    size = (3.2 * width, 2.6 * height)
+    panels = new_axes(height, width, sharey=True, squeeze=False, figsize=size).ravel()
+    for spare in panels[count:]:
+        spare.remove()
+    return panels[:count]
 
 
 def plot_smoother(fit: Any, X: Any, y: ArrayLike | None = None, *, ax: Any = None) -> Display:

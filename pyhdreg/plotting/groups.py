@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..design import Design, Problem, read_data
 from ..grouping import Grouping
 from ..grouping.strategies import resolve_groups
-from .display import AS_TYPED, GREY, Display, add_legend, new_axes
+from .display import GREY, Display, add_legend, name_columns, new_axes
 
 _MOST_NAMES = 40
 
@@ -94,9 +94,7 @@ def plot_groups(groups: Any, X: Any, y: ArrayLike, *, ax: Any = None) -> Display
     )
     if is_few:
         cells.set(edgecolor="white", linewidth=float(sets.sizes.max() <= _MOST_NAMES))
-        labels = [str(label) for label in sets.labels]
-        rotation = 90 * (len(labels) * max(map(len, labels)) > 35)
-        ax.set_xticks(range(len(sets)), labels, rotation=rotation, **AS_TYPED)
+        name_columns(ax, sets.labels)
     ax.add_collection(cells)
     ax.set(xlim=(-0.5, len(sets) - 0.5), ylim=(0.5, sets.sizes.max() + 0.5))
     ax.set(xlabel="group", ylabel="place in the group")

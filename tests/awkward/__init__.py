@@ -11,7 +11,7 @@ from pyhdreg.path import LinearPath
 from .optimality import check_optimality
 
 #: The documented refusals that a drawn combination of options can meet.
-REFUSALS = re.compile("does not apply to|needs at least")
+REFUSALS = re.compile("does not apply to|needs at least|cannot search the subsets")
 
 
 def check(problem):

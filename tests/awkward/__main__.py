@@ -7,6 +7,8 @@ from collections import Counter
 
 from tqdm import tqdm
 
+from tests.estimators import ENTRIES
+
 from . import check
 from .problems import draw
 
@@ -16,8 +18,9 @@ parser.add_argument("--first", type=int, default=0, help="the first seed")
 options = parser.parse_args()
 
 outcomes = Counter()
-for seed in tqdm(range(options.first, options.first + options.count), disable=None):
-    problem = draw(seed)
+for number in tqdm(range(options.count), disable=None):
+    seed = options.first + number // len(ENTRIES)
+    problem = draw(ENTRIES[number % len(ENTRIES)], seed)
     # A kernel that hangs would never return to Python. The limit leaves time to compile.
     faulthandler.dump_traceback_later(300, exit=True)
     try:

@@ -58,7 +58,8 @@ class Conditions:
         yield "constant column", np.inf if coef[self.spread == 0].any() else 0
         yield "unpenalised column", np.abs(gradient[self.weights == 0]).max(initial=0)
         levels = {name: values[index] for name, values in self.fit.path_.levels.items()}
-        if self.options.get("refit") or self.name in ("BestSubset", "RankedSubsets"):
+        refitted = self.options.get("refit") and self.name != "FusedLasso"
+        if refitted or self.name in ("BestSubset", "RankedSubsets"):
             yield "least squares", np.abs(gradient[coef != 0]).max(initial=0)
         elif self.name in PENALTIES:
             yield "stationarity", max(self._stationarity(coef, residual, levels), default=0)
@@ -78,9 +79,13 @@ class Conditions:
         if self.name == "SquareRootLasso":
             alpha *= np.linalg.norm(residual)
         slope = SLOPES[self.options.get("penalty", PENALTIES[self.name])]
+        # A column that the unpenalised ones explain is left out of its group.
+        free = np.linalg.svd(self.Z[:, self.weights == 0], full_matrices=False)
+        free = free.U[:, free.S > 3e-6]
+        live = np.linalg.norm(self.Z - free @ (free.T @ self.Z), axis=0) > 3e-6
         labels = np.array(self.options.get("groups") or range(coef.size))
         for label in np.unique(labels):
-            members = np.flatnonzero((labels == label) & (self.spread > 0) & (self.weights > 0))
+            members = np.flatnonzero((labels == label) & live)
             if not members.size:
                 continue
             basis, values, _ = np.linalg.svd(self.Z[:, members], full_matrices=False)
@@ -95,10 +100,10 @@ class Conditions:
                 yield np.linalg.norm(gradient) - level
 
 
-def check_optimality(problem, fit):
-    """Check the chosen candidate, and a few others along the path."""
+def check_optimality(problem, fit, candidates=None):
+    """Check some candidates: by default the chosen one, and a few others along the path."""
     conditions, count = Conditions(problem, fit), len(fit.path_)
-    for index in {fit.selected_index_, 0, count // 3, 2 * count // 3, count - 1}:
+    for index in candidates or {fit.selected_index_, 0, count // 3, 2 * count // 3, count - 1}:
         for name, excess in conditions.violations(index):
             assert excess <= TOLERANCE * conditions.size, (
                 f"{name} fails by {excess / conditions.size:.1e} at candidate {index} of {count}"

@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.base import clone
 
 from pyhdreg.rules.base import NAMED
-from tests.estimators import ENTRIES
 
 DESIGNS = {
     "gaussian": lambda rng, n, p: rng.standard_normal((n, p)),
@@ -64,9 +63,9 @@ class Awkward:
         return f"{self.estimator!r} on {self.X.shape}: {', '.join(self.traits)}"
 
 
-def draw(seed):
-    """Return the problem of this seed. Seeds take the estimators in turn."""
-    rng, entry, traits = np.random.default_rng(seed), ENTRIES[seed % len(ENTRIES)], []
+def draw(entry, seed):
+    """Return one of the problems of an entry of the table of estimators."""
+    rng, traits = np.random.default_rng([seed, *repr(entry.estimator).encode()]), []
 
     def pick(table):
         traits.append(str(rng.choice(list(table))))

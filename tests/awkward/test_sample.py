@@ -10,11 +10,11 @@ from tests.awkward.problems import Awkward, draw
 from tests.estimators import ENTRIES
 
 
-@pytest.mark.parametrize("first", range(len(ENTRIES)), ids=[repr(e.estimator) for e in ENTRIES])
-def test_awkward_problems(first):
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: repr(entry.estimator))
+def test_awkward_problems(entry):
     outcomes = []
-    for seed in range(first, 12 * len(ENTRIES), len(ENTRIES)):
-        problem = draw(seed)
+    for seed in range(20):
+        problem = draw(entry, seed)
         print(f"seed {seed}: {problem}")
         outcomes.append(check(problem))
     assert "fitted" in outcomes

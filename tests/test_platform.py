@@ -1,0 +1,111 @@
+"""Estimators among scikit-learn's tools, in threads and processes, and in a read-only install."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import SelectFromModel
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import Pipeline, make_pipeline
+
+import pyhdreg as hd
+from tests.estimators import each, entries
+
+
+@pytest.fixture
+def X():
+    return pd.DataFrame(np.random.default_rng(0).standard_normal((40, 4)), columns=list("abcd"))
+
+
+@pytest.fixture
+def y(X):
+    return 3 * X["a"] - 2 * X["b"] + 0.3 * np.random.default_rng(1).standard_normal(40)
+
+
+@each()
+def test_clone_and_pickle_of_a_fit_on_factors(make, X, y):
+    X = X.assign(d=np.where(X["d"] > 0, "high", "low"))
+    fit = make().fit(X, y)
+    for other in (pickle.loads(pickle.dumps(fit)), clone(fit).fit(X, y)):
+        assert_array_equal(other.predict(X), fit.predict(X))
+        assert repr(other.summary()) == repr(fit.summary())
+
+
+@each()
+def test_threads_share_the_data_and_a_fit(make, X, y):
+    responses = [y, X["c"] - y]
+    fits = [make().fit(X, response) for response in responses]
+    with ThreadPoolExecutor(4) as pool:
+        refitted = list(pool.map(lambda response: make().fit(X, response), responses * 2))
+        shared = list(pool.map(lambda fit: fit.predict(X), fits * 2))
+    for fit, again, predicted in zip(fits * 2, refitted, shared, strict=True):
+        assert_allclose(again.predict(X), fit.predict(X), rtol=0, atol=1e-9)
+        assert_allclose(predicted, fit.predict(X), rtol=0, atol=1e-9)
+
+
+@each("sparse")
+def test_select_from_model(make, X, y):
+    selector = SelectFromModel(make(), threshold=np.finfo(float).tiny).fit(X, y)
+    assert list(selector.get_feature_names_out()) == selector.estimator_.selected_features_
+    assert {"a", "b"} <= set(selector.get_feature_names_out())
+
+
+def test_every_estimator_in_a_pipeline_searched_by_two_processes(X, y):
+    X.iloc[3, 2] = np.nan
+    folds = list(KFold(4).split(X))[:1]
+    models = [entry.estimator for entry in entries(without=["signal"])]
+    pipeline = Pipeline([("fill", SimpleImputer()), ("model", hd.Lasso())])
+    search = GridSearchCV(pipeline, {"model": models}, cv=folds, n_jobs=2, error_score="raise")
+    ((train, test),) = folds
+    expected = [
+        make_pipeline(SimpleImputer(), clone(model))
+        .fit(X.iloc[train], y[train])
+        .score(X.iloc[test], y[test])
+        for model in models
+    ]
+    assert_allclose(search.fit(X, y).cv_results_["mean_test_score"], expected, atol=1e-8)
+
+
+def test_options_of_a_rule_can_be_searched(X, y):
+    model = TransformedTargetRegressor(hd.Lasso(select=hd.LinSelect(), unpenalized="c"))
+    search = GridSearchCV(model, {"regressor__select__K": [1e9, 1.1]}, error_score="raise")
+    assert search.fit(X, y).best_params_ == {"regressor__select__K": 1.1}
+
+
+READ_ONLY_SCRIPT = """
+import os, pathlib, numpy as np, pyhdreg as hd
+for folder in (pathlib.Path(hd.__file__).parent / "_solvers", pathlib.Path.home()):
+    assert folder.is_relative_to(os.getcwd()) and not os.access(folder, os.W_OK), folder
+X = np.random.default_rng(0).standard_normal((30, 5))
+print(hd.Lasso().fit(X, X[:, 2]).support_)
+"""
+
+
+def test_read_only_install_with_no_writable_home(tmp_path):
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(hd.__file__).parent, tmp_path / "pyhdreg", ignore=ignore)
+    paths = {tmp_path, *tmp_path.rglob("*")}
+    # Permissions bind root only once it has given up the capability to override them.
+    drop = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    command = [*drop * (os.geteuid() == 0), sys.executable, "-c", READ_ONLY_SCRIPT]
+    environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    for path in paths:
+        path.chmod(0o555)
+    try:
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
+    finally:
+        for path in paths:
+            path.chmod(0o755)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"[2]\n", b"")
+    assert {tmp_path, *tmp_path.rglob("*")} == paths
