@@ -1,11 +1,13 @@
 """165 examples for tuning the lasso: our reconstruction of those in Giraud's slides."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import block_diag, toeplitz
 
 from .._solvers.jit import Floats
@@ -40,7 +42,7 @@ def _decoy(p: int) -> Floats:
 _STEPS = np.repeat([2.5, 1.5, 0.5], 5)
 
 #: For each design, the covariance of p columns and the leading coefficients.
-_DESIGNS = {
+_DESIGNS: dict[str, tuple[Callable[[int], Floats], ArrayLike]] = {
     "independent": (np.eye, [2.5] * 5),
     "independent, steps": (np.eye, _STEPS),
     "AR(0.5), three signals": (lambda p: _decay(p, 0.5), [3, 1.5, 0, 0, 2]),

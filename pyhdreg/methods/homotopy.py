@@ -96,8 +96,8 @@ class _Homotopy:
             active = self.columns[self.coefs[-1] != 0]
             self._choose_working_set(np.union1d(kept, active), 2 * (size - active.size) + 48)
             alphas, coefs, status = self._follow(size)
-            met = np.flatnonzero(self.goal(alphas, self.working, coefs)[1:]) if self.goal else ()
-            if len(met):
+            met = np.flatnonzero(self.goal(alphas, self.working, coefs)[1:] if self.goal else [])
+            if met.size:
                 alphas, coefs = alphas[: met[0] + 2], coefs[: met[0] + 2]
             used = np.flatnonzero(coefs.any(axis=0))
             coefs = coefs.take(used, 1)
@@ -107,8 +107,8 @@ class _Homotopy:
             self._append(alphas[1:valid], self.working[used], coefs[1:valid])
             # After a failure the working set only grows, so the loop ends.
             kept = np.union1d(self.working, violators) if violators.size else violators
-            if not violators.size and (len(met) or status == solver.AT_SIZE):
-                return not len(met)
+            if not violators.size and (met.size or status == solver.AT_SIZE):
+                return not met.size
         return False
 
     def _choose_working_set(self, kept: Ints, extra: int) -> None:

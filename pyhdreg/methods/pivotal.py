@@ -89,7 +89,7 @@ class PivotalLasso(WeightedPenalty):
 
     alpha: ArrayLike | None = None
     _: KW_ONLY
-    select: str | Rule | None = None
+    select: str | Rule | None = None  # type: ignore[assignment]
     refit: bool = False
 
     #: The default α, as a share of √(2·log p/n).
@@ -153,7 +153,7 @@ class PivotalLasso(WeightedPenalty):
             return alpha
         return alpha / (np.sqrt(design.n) * design.unit[design.live].min())  # the largest spread
 
-    def _trace(self, problem: Problem, alpha: float | None = None) -> Iterator[PivotalFits]:
+    def _trace(self, problem: Problem, alpha: float = 0.0) -> Iterator[PivotalFits]:
         """Yield ever longer beginnings of the lasso's path, each knot with its own α and σ."""
         weights, cap = self._l1_weights(problem.design), self._size_cap(problem.design)
 
@@ -161,9 +161,9 @@ class PivotalLasso(WeightedPenalty):
             # A column of infinite weight is at 0, and must add 0.
             penalty = levels * (np.abs(coefs) @ np.minimum(weights[columns], 1e300))
             squares = self._sum_of_squares(_lasso_rss(problem, columns, coefs, penalty), penalty)
-            return problem.design.n * levels**2 <= np.square(alpha) * squares
+            return problem.design.n * levels**2 <= alpha**2 * squares
 
-        goal = None if alpha is None else passes_alpha
+        goal = passes_alpha if alpha else None
         for knots in trace_lasso(
             problem, weights, max_size=cap, first_size=_FIRST_STAGE, goal=goal
         ):

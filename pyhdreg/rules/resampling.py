@@ -54,7 +54,7 @@ class Resampling(Rule, ABC):
         scores = np.maximum(sums.sum(axis=0) / sizes.sum(), fits.problem.rss_floor / fits.n)
         selection = self._lowest(fits, scores)
         if _nearly_interpolates(fits, selection):
-            admitted = fits.df <= max(share_of_rows(fits, 0.9), fits.df.min())
+            admitted = fits.df <= np.maximum(share_of_rows(fits, 0.9), fits.df.min())
             selection.index = int(np.where(admitted, scores, np.inf).argmin())
         if len(splits) > 1:
             selection.parts["se"] = _standard_errors(sums / sizes[:, None], sizes, scores)

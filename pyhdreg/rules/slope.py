@@ -76,7 +76,7 @@ class SlopeHeuristic(CappedRule):
         slopes, winners = lower_hull(fits.minimal_penalty, fits.rss)
         df = fits.df[winners]
         if self.jump == "threshold":
-            return float(slopes[np.argmax(df <= max(threshold, df.min()))])
+            return float(slopes[np.argmax(df <= np.maximum(threshold, df.min()))])
         drops = -np.diff(df, prepend=df[0])
         return float(slopes[np.flatnonzero(drops == drops.max())[-1]])
 
