@@ -14,6 +14,10 @@ nav:
       - grlol.md
       - elastic-net.md
       - ridge.md
+      - subsets.md
+      - averaging.md
+      - steps.md
+      - reduced-rank.md
       - architecture.md
   - Tuning:
       - rules.md

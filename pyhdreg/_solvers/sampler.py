@@ -57,6 +57,7 @@ class Chain(NamedTuple):
 def walk(
     chain: Chain,
     target: Target,
+    tss: float,
     rows: Floats,
     slots: Ints,
     draws: Floats,
@@ -85,9 +86,11 @@ def walk(
             if slots[state[PENDING]] < 0:
                 return step
             enter(chain, state[PENDING], rows[slots[state[PENDING]]])
-        size = state[SIZE]
+        # The RSS is summed anew, since near an exact fit the weights magnify its errors.
+        size, left[0, p] = state[SIZE], tss
         for i in range(size):
             coefs[i] = coordinates[i, p]
+            left[0, p] -= coefs[i] ** 2
         solve_backward(factor, size, coefs)
         for i in range(size):
             sums[0, members[i]] += coefs[i]

@@ -16,7 +16,7 @@ from sklearn.utils import check_scalar
 from .._solvers.jit import Floats, Ints
 from .._solvers.sampler import Target
 from ..candidates import Candidates, Levels, LinearFits, SupportFits
-from ..design import Data, Problem
+from ..design import Data, Design, Features, Problem
 from ..rules import Auto, LinSelect, Rule, Selection
 from ..summary import Summary
 from .lasso import Lasso
@@ -27,7 +27,7 @@ from .model_average import Average, enumerate_supports, sample_supports
 MAX_ENUMERATED = 12
 
 # An RSS from the Gram matrix cannot tell apart variances below this share of y's squared norm.
-_LEAST_VARIANCE = 1e-13
+_LEAST_VARIANCE = 1e-12
 
 
 @dataclass(kw_only=True, eq=False)
@@ -112,6 +112,10 @@ class Averaging(SparseMethod):
     @abstractmethod
     def _fits(self, pilot: Pilot) -> AverageFits:
         """Return the average."""
+
+    def _design(self, features: Features) -> Design:
+        # Least squares ignores the columns' scales, and so must the lasso that starts the chains.
+        return Design.of(features, self.fit_intercept, True, self._free_columns(features.schema))
 
     def _rule(self) -> Rule:
         return _NoChoice()

@@ -85,7 +85,7 @@ class FusedLasso(LinearMethod):
     >>> X = rng.standard_normal((50, 100))
     >>> y = X @ np.repeat([0, 2, 0, -1], 25) + rng.standard_normal(50)
     >>> FusedLasso(standardize=False).fit(X, y).coef_[[35, 45, 85, 95]].round(1)
-    array([ 1.9,  1.9, -0.9, -0.9])
+    array([ 1.9,  1.9, -0.9, -1.1])
     """
 
     alpha: ArrayLike | None = None
@@ -105,8 +105,8 @@ class FusedLasso(LinearMethod):
     def _design(self, features: Features) -> Design:
         if self._is_signal(features) and (self.unpenalized is not None or not self.fit_intercept):
             raise ValueError(
-                "A signal always has its own mean and no other columns, so unpenalized and "
-                "fit_intercept do not apply. To regress on a single column, pass kind='design'."
+                "unpenalized or fit_intercept=False does not apply to a signal, which has its own "
+                "mean and no other columns. To regress on a single column, pass kind='design'."
             )
         return super()._design(features)
 

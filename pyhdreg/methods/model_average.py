@@ -9,6 +9,7 @@ from .._solvers.jit import Floats, Ints
 from .._solvers.sampler import Chain, Target
 from ..candidates.supports import project
 from ..design import Problem
+from ..design.storage import BLOCK, blocks
 
 #: The chains agree when the split R-hat and the standard error of every inclusion are below these.
 MAX_RHAT, MAX_ERROR = 1.05, 0.05
@@ -88,38 +89,48 @@ class _Chains:
         if design.prefers_gram or p <= 1000:
             self.rows[:, :p], self.rows[:, p] = design.whole_gram, problem.xty
             self.slots = np.arange(p)
-        squares = np.append(design.scale > 0, problem.tss)
-        products = np.append(problem.xty, problem.tss)
-        self.chains = [Chain.empty(squares, products, cap) for _ in starts]
-        for chain, start in zip(self.chains, starts, strict=True):
-            self._fetch(start[:cap])
-            for column in start[:cap]:
-                sampler.enter(chain, column, self.rows[self.slots[column]])
+        self.supports = [start[:cap] for start in starts]
 
     def run(self, steps: int) -> Average:
         """Advance every chain, and average over these steps."""
-        sums = np.zeros((len(self.chains), 2, self.slots.size))
-        traces = np.empty((len(self.chains), steps, 2))
-        for chain, own, trace in zip(self.chains, sums, traces, strict=True):
-            self._walk(chain, own, trace)
+        sums = np.zeros((len(self.supports), 2, self.slots.size))
+        traces = np.empty((len(self.supports), steps, 2))
+        self.supports = list(map(self._walk, self.supports, sums, traces))
         coefs, inclusion = sums.mean(axis=0) / steps
         error = sums[:, 1].std(axis=0, ddof=1).max() / steps / np.sqrt(len(sums))
         rss = np.maximum(traces[..., 1], 0.0)
         rhat = split_rhat(self.target.log_weights(traces[..., 0].astype(np.intp), rss))
         return Average(coefs, inclusion, float(rss.mean()), rhat, float(error), steps)
 
-    def _walk(self, chain: Chain, sums: Floats, trace: Floats) -> None:
+    def _chain_at(self, support: Ints) -> Chain:
+        """Factorise a support afresh."""
+        problem, cap = self.problem, self.target.prior.size - 1
+        squares = np.append(problem.design.scale > 0, problem.tss)
+        chain = Chain.empty(squares, np.append(problem.xty, problem.tss), cap)
+        self._fetch(support)
+        for column in support:
+            sampler.enter(chain, column, self.rows[self.slots[column]])
+        return chain
+
+    def _walk(self, support: Ints, sums: Floats, trace: Floats) -> Ints:
+        """Take a step for each row of `trace`, and return the last support."""
+        # Short legs let Python answer an interrupt, and keep rounding errors from adding up.
+        for leg in blocks(len(trace), max(self.slots.size, BLOCK // 1000), least=50):
+            chain = self._chain_at(support)
+            self._advance(chain, sums, trace[leg])
+            support = chain.members[: chain.state[sampler.SIZE]]
+        return support
+
+    def _advance(self, chain: Chain, sums: Floats, trace: Floats) -> None:
         draws, odds, done = self.rng.random(trace.shape), np.zeros(self.slots.size), 0
-        while done < len(trace):
-            # Short runs let Python answer an interrupt.
-            part = slice(done, done + 1 + int(2e8 / odds.size / (chain.state[sampler.SIZE] + 50)))
-            done += sampler.walk(
-                chain, self.target, self.rows, self.slots, draws[part], sums, trace[part], odds
-            )
-            if (column := chain.state[sampler.PENDING]) >= 0:
-                # One pass over X serves the column that was drawn, and those likely to follow.
-                odds[self.slots >= 0], odds[column] = -1.0, np.inf
-                self._fetch(np.argsort(-odds)[:_BATCH])
+        fixed = chain, self.target, self.problem.tss, self.rows, self.slots
+        while True:
+            done += sampler.walk(*fixed, draws[done:], sums, trace[done:], odds)
+            if done == len(trace):
+                return
+            # One pass over X serves the column that was drawn, and those likely to follow.
+            odds[self.slots >= 0], odds[chain.state[sampler.PENDING]] = -1.0, np.inf
+            self._fetch(np.argsort(-odds)[:_BATCH])
 
     def _fetch(self, columns: Ints) -> None:
         design = self.problem.design

@@ -18,9 +18,10 @@ from ..rules import Rule
 from .base import Method, read_counts
 from .multi_response import MultiResponse
 
-# Matrices of one rank form a continuum, so their weight grows with their dimension. This share
-# cuts the singular values a little above the largest that noise gives, where the risk is least.
-_WEIGHT_PER_DIMENSION = 1 / 6
+# The matrices of one rank are a continuum of linear spaces, so their weight grows with their
+# dimension, and with that of the family. These shares come from simulation. They cut the singular
+# values a little above the largest that noise gives, where the risk is least.
+_PER_DIMENSION, _PER_FAMILY_DIMENSION = 1 / 10, 1 / 6
 
 
 class Layers(NamedTuple):
@@ -109,7 +110,9 @@ class RankFits(Candidates):
         design = self.problem.design
         free = min(design.n_free, 1)
         n, dim = self._responses * (design.n - design.n_free) + free, self._dimensions
-        weight = _WEIGHT_PER_DIMENSION * dim + CHAIN_WEIGHT * (1 + self.ranks)
+        family = self.ranks * (self.squares.size - self.ranks)
+        weight = _PER_DIMENSION * dim + _PER_FAMILY_DIMENSION * family
+        weight += CHAIN_WEIGHT * (1 + self.ranks)
         return Spaces(n, dim[:, None] + free, weight[:, None], self.rss[:, None], n - 5)
 
     @property
@@ -127,6 +130,8 @@ class RankFits(Candidates):
 
 class RankPath(LinearPath):
     """A path that multiplies out the coefficients of a rank only when they are asked for."""
+
+    _piecewise_linear = False
 
     def __init__(self, fits: RankFits) -> None:
         Path.__init__(self, fits)

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats, Ints
 from .._solvers.segments import best_with_count, best_with_penalty
-from ..candidates import Levels
+from ..candidates import Candidates, Levels
 from ..candidates.steps import Signal, StepFits
 from ..design import Features, Problem
+from ..path import Path
 from ..rules import LinSelect, Rule
 from ..summary import Summary
 from .base import Method, read_counts
@@ -111,6 +112,13 @@ def _bounds(left: Optimum, right: Optimum, cap: int) -> list[Optimum]:
         )
         for step in steps
     ]
+
+
+class SearchedPath(Path):
+    """The candidates that one rule needed. Another rule starts a search of its own."""
+
+    def _stages(self, method: Method, problem: Problem) -> Iterator[Candidates]:
+        return method._propose(problem, method._levels())
 
 
 @dataclass(eq=False, repr=False)
@@ -214,6 +222,9 @@ class Segmentation(Method):
             least_rss=np.array(rss),
             segmentations=list(starts),
         )
+
+    def _record(self, fits: SegmentFits) -> Path:
+        return SearchedPath(fits)
 
     def _adopt(self, fits: StepFits, index: int) -> None:
         self._steps = steps = fits.function(index)
