@@ -6,6 +6,10 @@ watch: [pyhdreg]
 
 nav:
   - Home: index.md
+  - Tutorial: tutorial.md
+  - Using it:
+      - data.md
+      - recipes.md
   - Which estimator?:
       - which-estimator.md
       - real-data.md

@@ -79,8 +79,8 @@ def test_every_estimator_in_a_pipeline_searched_by_two_processes(X, y):
 
 def test_options_of_a_rule_can_be_searched(X, y):
     model = TransformedTargetRegressor(hd.Lasso(select=hd.LinSelect(), unpenalized="c"))
-    search = GridSearchCV(model, {"regressor__select__K": [1e9, 1.1]}, error_score="raise")
-    assert search.fit(X, y).best_params_ == {"regressor__select__K": 1.1}
+    search = GridSearchCV(model, {"regressor__select__max_dim": [1, 4]}, error_score="raise")
+    assert search.fit(X, y).best_params_ == {"regressor__select__max_dim": 4}
 
 
 READ_ONLY_SCRIPT = """

@@ -62,7 +62,7 @@ def plot_path(fit: Any, X: Any = None, *, ax: Any = None) -> Display:
     peaks = np.abs(values).max(axis=0)
     used = np.argsort(-peaks, kind="stable")[: min(np.count_nonzero(peaks), _MOST_LINES)]
     columns, values = path._columns[used], values[:, used]
-    axis = LevelAxis.through(path.levels, len(path) - 1 if chosen is None else chosen)
+    axis = LevelAxis.through(path.levels, chosen)
     x, curves = axis.values, values[axis.candidates]
     if path._piecewise_linear and axis.is_log:
         x = np.union1d(x, np.geomspace(x[0], x[-1], 200))

@@ -17,8 +17,9 @@ class LevelAxis(NamedTuple):
     is_log: bool
 
     @classmethod
-    def through(cls, levels: Levels, index: int) -> "LevelAxis":
-        """Follow the level with most values, and hold any others at those of candidate `index`."""
+    def through(cls, levels: Levels, chosen: int | None) -> "LevelAxis":
+        """Follow the level with most values; hold any others as chosen, or else as they end."""
+        index = -1 if chosen is None else chosen
         name = max(levels, key=lambda key: (key == "alpha", len(set(levels[key].tolist()))))
         label, kept = name, np.ones(len(levels[name]), bool)
         for other, values in levels.items():
@@ -33,6 +34,7 @@ class LevelAxis(NamedTuple):
         positive = values[kept & (values > 0)]
         is_log = bool(positive.size) and positive.max() > 30 * positive.min()
         is_log &= values.dtype.kind == "f" or bool((values[kept] > 0).all())
+        is_log &= chosen is None or bool(values[chosen] > 0)
         candidates = np.flatnonzero(kept & (values > 0) if is_log else kept)
         return cls(label, candidates, values[candidates], is_log)
 
@@ -46,7 +48,7 @@ class LevelAxis(NamedTuple):
         if chosen is None or not self.values.size:
             line = None
         else:
-            # A level of 0 or infinity is off the axis, and is marked at the nearer end.
+            # An infinite level is off the axis, and is marked at the nearer end.
             position = self.values[np.abs(self.candidates - chosen).argmin()]
             line = ax.axvline(position, color="black", linestyle=":", linewidth=1.2)
         ax.xaxis.set_inverted(self.values.size > 1 and self.values[0] > self.values[-1])
