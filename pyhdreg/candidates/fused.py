@@ -38,6 +38,10 @@ class DenoisedFits(StepFits):
         bends = np.append(0.0, np.cumsum(self.jumps.bends))[self.changes]
         return np.maximum(self.least_rss + self.pulls**2 * bends, self.problem.rss_floor)
 
+    @property
+    def jumps_at_levels(self) -> bool:
+        return not self.pulls.any()
+
     @cached_property
     def _signs(self) -> Floats:
         return jump_signs(self.signal.values)
@@ -124,6 +128,14 @@ class FusedFits(LinearFits):
     @property
     def is_adaptive(self) -> bool:
         return True
+
+    @property
+    def loo_is_optimistic(self) -> bool:
+        return self.is_least_squares
+
+    @property
+    def jumps_at_levels(self) -> bool:
+        return self.is_least_squares
 
     @cached_property
     def rss(self) -> Floats:

@@ -52,7 +52,7 @@ class BestSubset(SparseMethod):
 
     size: ArrayLike | None = None
     _: KW_ONLY
-    select: str | Rule = "linselect"
+    select: str | Rule = "auto"
 
     def _levels(self) -> Levels | None:
         levels = read_counts(self.size, "size")

@@ -144,7 +144,8 @@ class FusedLasso(LinearMethod):
     def _adopt(self, fits: DenoisedFits | FusedFits, index: int) -> None:
         if isinstance(fits, DenoisedFits):
             self._steps = steps = fits.function(index)
-            self.change_points_, self.heights_ = steps.first[1:], steps.height
+            self.change_points_: np.ndarray = steps.first[1:]
+            self.heights_ = steps.height
         else:
             super()._adopt(fits, index)
             self.change_points_ = fits.change_points(index)

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats, Ints
-from ..candidates import Candidates, Levels, Spaces
+from ..candidates import Candidates, Levels, LinearFits, Spaces
 from ..candidates.principal import principal_components
 from ..candidates.spectral import CHAIN_WEIGHT
 from ..design import Features, Problem
 from ..path import LinearFit, LinearPath, Path
-from ..rules import Rule
+from ..rules import CrossValidation, LinSelect, Rule, Selection
 from .base import Method, read_counts
 from .multi_response import MultiResponse
 
@@ -136,7 +136,7 @@ class RankPath(LinearPath):
     def __init__(self, fits: RankFits) -> None:
         Path.__init__(self, fits)
         self._layers = layers = fits.layers
-        self._columns, self._kind = layers.columns, type(fits)
+        self._columns, self._kind = layers.columns, LinearFits
         self.intercepts = layers.add_up(layers.intercept, layers.offsets, fits.ranks)
 
     def __getitem__(self, index: int) -> LinearFit:
@@ -144,11 +144,25 @@ class RankPath(LinearPath):
         return LinearFit(self._spread(coef), self.intercepts[index])
 
     @cached_property
-    def _values(self) -> Floats:
+    def _values(self) -> Floats:  # type: ignore[override]
         return np.array([self._layers.coef(rank) for rank in self.levels["rank"]])
 
     def _revive(self, method: Method, problem: Problem) -> Candidates:
         return Path._revive(self, method, problem)
+
+
+class _AutoByShape(Rule):
+    """The meaning of ``"auto"``.
+
+    Where least squares interpolates, high ranks leave LinSelect no residuals to judge them by,
+    although they may predict well. They never do with p near n, where the least-norm fit has a
+    peak of variance that smaller folds would miss.
+    """
+
+    def choose(self, fits: Candidates) -> Selection:
+        design = fits.problem.design
+        rule = CrossValidation(5) if design.live.size >= 1.5 * design.n else LinSelect()
+        return rule.run([fits])[1]
 
 
 @dataclass(eq=False, repr=False)
@@ -166,7 +180,7 @@ class ReducedRank(MultiResponse):
         A number fixes the rank; an array is the grid that the rule chooses from. Unpenalised
         columns do not count towards it.
     select : str or Rule
-        The rule that chooses the rank.
+        The rule that chooses the rank. "auto" is LinSelect, or 5-fold CV if p ≥ 1.5·n.
 
     Attributes
     ----------
@@ -187,7 +201,10 @@ class ReducedRank(MultiResponse):
 
     rank: ArrayLike | None = None
     _: KW_ONLY
-    select: str | Rule = "linselect"
+    select: str | Rule = "auto"
+
+    def _rule(self) -> Rule:
+        return _AutoByShape() if self.select == "auto" else super()._rule()
 
     def _levels(self) -> Levels | None:
         return read_counts(self.rank, "rank")

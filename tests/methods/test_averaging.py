@@ -95,7 +95,7 @@ def test_defaults_find_the_support_and_the_noise(method, wide):
 
 
 def test_a_small_cache_of_rows_changes_nothing(wide, monkeypatch):
-    method = hd.ExponentialWeights(sigma=0.5, n_steps=1000)
+    method = hd.ExponentialWeights(sigma=0.5)
     expected = method.fit(*wide).coef_
     monkeypatch.setattr(model_average, "_CACHED_VALUES", 0)
     assert_allclose(method.fit(*wide).coef_, expected, atol=1e-10)

@@ -73,6 +73,13 @@ def test_rank_is_found_without_the_variance(n, p, responses, rank):
     assert_allclose(np.median([fit.sigma_ for fit in fits]), 1, rtol=0.05)
 
 
+def test_wide_design_can_have_the_full_rank():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((160, 100)).cumsum(axis=1)
+    Y = X @ rng.standard_normal((100, 2)) + rng.standard_normal((160, 2))
+    assert hd.ReducedRank().fit(X[:60], Y[:60]).score(X[60:], Y[60:]) > 0.9
+
+
 def test_no_noise_gives_the_exact_rank():
     X, _ = draw(30, 8, 6, 2)
     Y = X[:, :2] @ np.random.default_rng(1).standard_normal((2, 6))

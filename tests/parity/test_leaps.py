@@ -33,6 +33,6 @@ def test_linselect_chooses_the_subset_of_varselect():
         X=data.X,
         y=data.y,
     )
-    fit = hd.BestSubset().fit(data.X, data.y)
+    fit = hd.BestSubset(select="linselect").fit(data.X, data.y)
     assert_array_equal(fit.support_ + 1, np.sort(best["support"]))
     assert_allclose(fit.selection_["score"].min(), best["crit"], rtol=1e-6)
