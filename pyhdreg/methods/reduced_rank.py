@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats, Ints
-from ..candidates import Candidates, Levels, LinearFits, Spaces
+from ..candidates import Candidates, Levels, Spaces
 from ..candidates.principal import principal_components
 from ..candidates.spectral import CHAIN_WEIGHT
 from ..design import Features, Problem
@@ -136,12 +136,16 @@ class RankPath(LinearPath):
     def __init__(self, fits: RankFits) -> None:
         Path.__init__(self, fits)
         self._layers = layers = fits.layers
-        self._columns, self._kind = layers.columns, LinearFits
+        self._columns = layers.columns
         self.intercepts = layers.add_up(layers.intercept, layers.offsets, fits.ranks)
 
     def __getitem__(self, index: int) -> LinearFit:
         coef = self._layers.coef(self.levels["rank"][index])
         return LinearFit(self._spread(coef), self.intercepts[index])
+
+    @cached_property
+    def coefs(self) -> Floats:
+        return self._spread(self._values)
 
     @cached_property
     def _values(self) -> Floats:  # type: ignore[override]
