@@ -172,6 +172,7 @@ def nearest_on_line(
 def nearest_in_space(
     distances: Floats,
     found: Ints,
+    ranking: Ints,
     counts: Ints,
     mass: Floats,
     total: Floats,
@@ -180,7 +181,7 @@ def nearest_in_space(
     tie: float,
     out: Floats,
 ) -> None:
-    """Sum the nearest rows, given the sites `found` (queries, many) in order of distance.
+    """Sum the nearest rows, given the sites `found` (queries, many) and their `ranking`.
 
     `sizes` increase. Sites within `tie` of each other share the places that are left.
     """
@@ -191,9 +192,9 @@ def nearest_in_space(
         for level in range(sizes.size):
             while taken + rows < sizes[level] and j < found.shape[1]:
                 taken, top, bottom = taken + rows, top + edge_top, bottom + edge_bottom
-                rows, edge_top, edge_bottom, reach = 0, 0.0, 0.0, distances[i, j] + tie
-                while j < found.shape[1] and distances[i, j] <= reach:
-                    site = found[i, j]
+                rows, edge_top, edge_bottom, reach = 0, 0.0, 0.0, distances[i, ranking[i, j]] + tie
+                while j < found.shape[1] and distances[i, ranking[i, j]] <= reach:
+                    site = found[i, ranking[i, j]]
                     if site != own[i]:
                         rows += counts[site]
                         edge_top, edge_bottom = edge_top + total[site], edge_bottom + mass[site]

@@ -38,7 +38,7 @@ class Positions:
         return features.cache["positions"]
 
     def __len__(self) -> int:
-        return self.values.size
+        return len(self.values)
 
     @cached_property
     def weights(self) -> Floats:

@@ -15,8 +15,8 @@ from ...candidates import Spaces
 from ...candidates.spectral import CHAIN_WEIGHT
 from ...design import Features
 from ...design.storage import blocks
-from .base import Model, SmootherFits, check_size, side_by_side
-from .points import Sites
+from .base import Model, SmootherFits, check_size
+from .points import Sites, spatial_order
 
 #: The most rows for LinSelect, which takes two singular value decompositions per candidate.
 MAX_LINSELECT = 1000
@@ -64,7 +64,7 @@ class Neighbourhoods(ABC):
     def predict(self, levels: NDArray[Any], mean: float, features: Features) -> Floats:
         """Return `mean` plus the averages (levels, rows)."""
         queries = self.sites.frame(features)
-        order = np.argsort(queries[:, -1])
+        order = spatial_order(queries)
         queries, own = queries[order], np.full(order.size, -1)
         out = np.full((levels.size, order.size), np.nan)
         for some, part, (top, bottom, _) in self.tiles(levels, queries, own):
@@ -128,12 +128,16 @@ class AverageFits(SmootherFits):
     def spaces(self) -> Spaces:
         name = type(self.method).__name__
         check_size(self.n, MAX_LINSELECT, f"LinSelect for {name}", "select='auto' or 'loo'")
-        index, root, chains = self.sites.pooled.index, self.problem.design.root, []
-        for level in self._values:
+        index, root, n = self.sites.pooled.index, self.problem.design.root, self.n
+        tables = np.empty((3, len(self), n))
+        for place, level in enumerate(self._values):
             shares = self._around.shares(level)[np.ix_(index, index)]
             matrix = shares * root * (root / (shares @ root**2))[:, None]
-            chains.append(_chain(matrix, self.problem.y, self.problem.rss_floor))
-        return side_by_side(chains)
+            tables[:, place] = _chain(matrix, self.problem.y)
+        dim, (rss, inside, outside) = np.arange(1, n + 1), tables
+        weight = CHAIN_WEIGHT * (1 + dim) + np.log(len(self))
+        rss = np.maximum(rss, self.problem.rss_floor)
+        return Spaces(n, dim, weight, rss, n // 2, inside, outside)
 
     @property
     def _values(self) -> NDArray[Any]:
@@ -176,17 +180,21 @@ class AverageFits(SmootherFits):
         return np.vstack([out[place[:m], :3].T, out[place[m:], 3]])
 
 
-def _chain(matrix: Floats, y: Floats, floor: float) -> Spaces:
-    """Return LinSelect's spaces for any smoother: first the directions that it changes least."""
+def _chain(matrix: Floats, y: Floats) -> Floats:
+    """Return the `rss`, `inside` and `outside` of a smoother's spaces of dimension 1 to n.
+
+    They take first the directions that it changes least. `inside` is infinite where there is none.
+    """
     left, values, right = np.linalg.svd(matrix)
     rank = np.count_nonzero(values > 1e-8 * values[0])
     left, values, right = left[:, :rank], values[:rank], right[:rank]
     _, change, turn = np.linalg.svd(np.diag(1 / values) - right @ left)
-    target, fitted = turn[::-1] @ (y @ left), turn[::-1] @ (values * (right @ y))
+    coordinates = y @ left
+    target, fitted = turn[::-1] @ coordinates, turn[::-1] @ (values * (right @ y))
+    out = np.zeros((3, y.size))
+    out[::2, : rank - 1] = np.cumsum(np.square([target, fitted])[:, :0:-1], axis=1)[:, ::-1]
+    out[0] += ((y - left @ coordinates) ** 2).sum()
+    out[1, :rank], out[1, rank:] = np.cumsum((target - fitted) ** 2), np.inf
     # Directions that are left alone tie, and no space may split them.
-    dim = np.arange(max(np.count_nonzero(change < 1e-6), 1), rank + 1)
-    beyond = ((y - left @ (y @ left)) ** 2).sum()
-    rss, outside = (np.append((v**2)[::-1].cumsum()[::-1], 0.0)[dim] for v in (target, fitted))
-    inside = ((target - fitted) ** 2).cumsum()[dim - 1]
-    weight, rss = CHAIN_WEIGHT * (1.0 + dim), np.maximum(rss + beyond, floor)
-    return Spaces(y.size, dim, weight, rss, y.size // 2, inside[None], outside[None])
+    out[1, : max(np.count_nonzero(change < 1e-6) - 1, 0)] = np.inf
+    return out

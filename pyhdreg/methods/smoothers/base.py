@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._solvers.jit import Floats, Ints
-from ...candidates import Candidates, Spaces
+from ...candidates import Candidates
 from ...design import Features
 from ...design.storage import blocks
 from ...rules import GCV, Auto, Rule
@@ -93,19 +93,6 @@ class Smoother(Method):
         summary = super()._summary()
         summary.facts["degrees of freedom"] = self.df_
         return summary
-
-
-def side_by_side(chains: Sequence[Spaces]) -> Spaces:
-    """Score each group of candidates on its own chain of spaces, at a price for their number."""
-    n, width = chains[0].n, max(chain.dim.size for chain in chains)
-
-    def stack(name: str) -> Floats:
-        # A short chain repeats its last space.
-        tables = [np.broadcast_to(getattr(c, name), np.shape(c.inside)) for c in chains]
-        return np.concatenate([t.take(np.arange(width), axis=1, mode="clip") for t in tables])
-
-    dim, weight, rss, inside, outside = map(stack, ("dim", "weight", "rss", "inside", "outside"))
-    return Spaces(n, dim, weight + np.log(len(chains)), rss, n // 2, inside, outside)
 
 
 def check_size(count: int, limit: int, what: str, instead: str) -> None:

@@ -146,7 +146,7 @@ class BasisProjection(Smoother):
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["ProjectionFits"]:
         family = _FAMILIES[read_choice(self.basis, list(_FAMILIES), "basis")]
-        features, n = problem.data.features, problem.design.n
+        features, n, root = problem.data.features, problem.design.n, problem.design.root
         sites = Sites.of(features, standardize=False)
         dimensions = sites.frame.columns.size
         if levels is None:
@@ -161,8 +161,10 @@ class BasisProjection(Smoother):
                     f"degree={degree} needs more than {most:,} functions, the limit for {n:,} "
                     "rows. Lower it, or use SmoothingSpline, KNearest or SparseAdditive."
                 )
-        functions = _Functions(sites.frame, *_ranges(sites), family, sizes)
-        basis = _Orthonormal(functions(features), sizes, problem.design.root)
+        if (key := ("projection", family, sizes.size)) not in features.cache:
+            functions = _Functions(sites.frame, *_ranges(sites), family, sizes)
+            features.cache[key] = functions, _Orthonormal(functions(features), sizes, root)
+        functions, basis = features.cache[key]
         ranks = basis.ranks[np.minimum(levels["degree"], sizes.size - 1)]
         yield ProjectionFits(
             method=self,

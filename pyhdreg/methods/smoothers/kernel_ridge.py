@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,7 +11,8 @@ from scipy.linalg.lapack import dpstrf
 from scipy.spatial.distance import cdist
 
 from ..._solvers.jit import Floats, Ints
-from ...candidates import Levels, Spaces
+from ...candidates import Candidates, Levels
+from ...candidates.pool import Pool
 from ...candidates.spectral import Basis, SpectralFits
 from ...design import Design, Features, Problem
 from ...design.storage import blocks
@@ -23,7 +24,6 @@ from .base import (
     check_size,
     read_bandwidths,
     read_choice,
-    side_by_side,
 )
 from .points import Frame, Sites
 
@@ -111,7 +111,23 @@ class KernelRidge(Smoother):
         instead = "SmoothingSpline for one column, and KNearest or SparseAdditive for more,"
         check_size(len(sites), MAX_ROWS, "KernelRidge", instead)
         levels = levels or self._grid(sites)
-        yield KernelFits(method=self, problem=problem, levels=levels, sites=sites, profile=profile)
+        widths, families = levels["bandwidth"], list[Candidates]()
+        for width in np.unique(widths)[::-1]:
+            own = {name: values[widths == width] for name, values in levels.items()}
+            basis = _Eigenbasis.of(sites, profile, width, problem.design)
+            gains = basis.values / (basis.values + problem.design.n * own["alpha"][:, None])
+            families.append(
+                _Family(
+                    method=self,
+                    problem=problem,
+                    levels=own,
+                    basis=basis,
+                    gains=gains,
+                    sites=sites,
+                    profile=profile,
+                )
+            )
+        yield KernelFits(method=self, problem=problem, levels=levels, members=families)
 
     def _grid(self, sites: Sites) -> Levels:
         alphas = 10 ** -np.arange(-1.0, 9.1, 1 / 3)
@@ -157,74 +173,19 @@ def _predict_with_all(models: list[Model], features: Features) -> Floats:
 
 
 @dataclass(kw_only=True, eq=False)
-class KernelFits(SmootherFits):
+class KernelFits(Pool, SmootherFits):
     """One family of shrinkers per bandwidth."""
 
-    sites: Sites
-    profile: Callable[[Floats], Floats]
-
-    @cached_property
-    def rss(self) -> Floats:
-        return self._joined("rss")
-
-    @cached_property
-    def df(self) -> Floats:
-        return self._joined("df")
-
-    @cached_property
-    def minimal_penalty(self) -> Floats:
-        return self._joined("minimal_penalty")
-
-    @cached_property
-    def loo_error(self) -> Floats:
-        return self._joined("loo_error")
-
-    @cached_property
-    def spaces(self) -> Spaces:
-        return side_by_side([family.spaces for family in self._families])
-
-    def residuals(self, which: Ints) -> Floats:
-        return np.concatenate([family.residuals(own) for family, own in self._locate(which)])
-
-    def leverages(self, which: Ints) -> Floats:
-        return np.concatenate([family.leverages(own) for family, own in self._locate(which)])
+    def held_out(self, train: Ints, test: Ints) -> Floats:
+        return SmootherFits.held_out(self, train, test)  # one refit serves all the families
 
     def model(self, which: Ints) -> Model:
-        return partial(
-            _predict_with_all, [family.model(own) for family, own in self._locate(which)]
-        )
-
-    def simplest(self, which: Ints) -> int:
-        return int(which[self.df[which].argmin()])
-
-    def _joined(self, name: str) -> Floats:
-        return np.concatenate([getattr(family, name) for family in self._families])
-
-    def _locate(self, which: Ints) -> Iterator[tuple["_Family", Ints]]:
-        """Yield the family of each run of candidates, and their places in it."""
-        family, own = np.divmod(which, len(self._families[0]))
-        cuts = np.flatnonzero(np.diff(family)) + 1
-        for number, places in zip(family[np.r_[0, cuts]], np.split(own, cuts), strict=True):
-            yield self._families[number], places
-
-    @cached_property
-    def _families(self) -> list["_Family"]:
-        widths, alphas, families = self.levels["bandwidth"], self.levels["alpha"], []
-        distances = cdist(self.sites.points, self.sites.points)
-        for width in np.unique(widths)[::-1]:
-            basis = _Eigenbasis(self.profile(distances / width), self.sites, self.problem.design)
-            own = widths == width
-            family = _Family(
-                method=self.method,
-                problem=self.problem,
-                levels={"bandwidth": widths[own], "alpha": alphas[own]},
-                basis=basis,
-                gains=basis.values / (basis.values + self.n * alphas[own, None]),
-                sites=self.sites,
-                profile=self.profile,
-            )
-            families.append(family)
-        return families
+        models = []
+        for member, position in map(self.locate, which):
+            family = self.members[member]
+            assert isinstance(family, _Family)
+            models.append(family.model(np.array([position])))
+        return partial(_predict_with_all, models)
 
 
 class _Eigenbasis(Basis):
@@ -240,6 +201,16 @@ class _Eigenbasis(Basis):
         kernel *= self.root
         kernel *= self.root[:, None]
         self.values, self.vectors = _decompose(kernel, self.flat, _NEGLIGIBLE * design.n)
+
+    @classmethod
+    def of(
+        cls, sites: Sites, profile: Callable[[Floats], Floats], width: float, design: Design
+    ) -> "_Eigenbasis":
+        """Decompose the kernel once for all responses."""
+        cache, key = design.features.cache, ("kernel", sites, profile, width, design)
+        if key not in cache:
+            cache[key] = cls(profile(cdist(sites.points, sites.points) / width), sites, design)
+        return cache[key]
 
     def pool(self, y: Floats) -> Floats:
         """Return the coordinates (sites,) of a vector's projection on the functions of X."""

@@ -6,21 +6,24 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from ..._solvers.averages import nearest_in_space, nearest_on_line
 from ..._solvers.jit import Floats, Ints
+from ..._solvers.search import LEAF, search
 from ...candidates import Levels
 from ...design import Problem
 from ...design.storage import blocks
 from ..base import read_counts
 from .averages import AverageFits, Neighbourhoods
-from .base import Smoother
+from .base import Smoother, check_size
 from .points import Sites
 
+#: The most distinct rows in many dimensions, where a search visits nearly every pair.
+MAX_PAIRWISE, _FEW_DIMENSIONS = 100_000, 12
+
 # In several dimensions, the default grid ends where the search would list this many neighbours.
-_MAX_LISTED = 50_000_000
+_MAX_LISTED = 200_000_000
 
 
 @dataclass(eq=False, repr=False)
@@ -28,12 +31,13 @@ class KNearest(Smoother):
     """The weighted mean of y over the k nearest rows, for every k from one search.
 
     Rows that tie for the last places share them equally, so the order of the rows never matters.
+    With more than 12 columns, it takes up to 100,000 distinct rows.
 
     Parameters
     ----------
     n_neighbors : int or array of int, optional
         A number fixes k; an array is the grid that the rule chooses from. By default the grid
-        grows by about 15% a step, up to n. In several dimensions it ends by max(50, 5·10⁷/n).
+        grows by about 15% a step, up to n. In several dimensions it ends by max(50, 2·10⁸/n).
     select : str or Rule
         The rule that chooses k. "auto" is GCV with a correction of 2 and no cap. LinSelect takes
         up to 1,000 rows.
@@ -71,6 +75,9 @@ class KNearest(Smoother):
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["NearestFits"]:
         features, n = problem.data.features, problem.design.n
         sites = Sites.of(features, self.standardize)
+        if sites.points.shape[1] > _FEW_DIMENSIONS:
+            what = f"KNearest, in more than {_FEW_DIMENSIONS} dimensions,"
+            check_size(len(sites), MAX_PAIRWISE, what, "fewer columns, or SparseAdditive,")
         levels = levels or {"n_neighbors": _grid(sites, n)}
         # A fold may have fewer rows than a size that suits them all, and then takes what it has.
         if features.whole is None and (size := levels["n_neighbors"][0]) > n:
@@ -111,36 +118,44 @@ class Nearest(Neighbourhoods):
         return shares / shares.diagonal()[:, None]
 
     def work(self, levels: Ints) -> int:
-        wanted = int(levels.max()) + 2
-        return 8 * (wanted if self._prefers_tree(wanted) else len(self.sites))
-
-    def _prefers_tree(self, wanted: int) -> bool:
-        """Whether a tree, which visits more points in more dimensions, beats a full sort."""
         count, dimensions = self.sites.points.shape
-        return dimensions < 16 and count > max(16, 2**dimensions // 4) * wanted
+        # In many dimensions a query visits most sites, and a tile should still be brief.
+        return max(8 * (int(levels.max()) + 2), count * dimensions // 256 * (dimensions > 6))
 
     def _search(self, sizes: Ints, queries: Floats, own: Ints, wanted: int) -> Floats:
         """Sum over the `wanted` nearest sites, and over more where a tie runs past those."""
         sites, pooled = self.sites, self.sites.pooled
-        if self._prefers_tree(wanted):
-            distances, found = self._tree.query(queries, wanted)
-        else:
-            distances = cdist(queries, sites.points)
-            found = np.argsort(distances)
-            distances.sort()
+        wanted = min(wanted, len(sites))
+        shape = len(queries), min(wanted + wanted // 6 + 2, len(sites))
+        distances, found = np.empty(shape), np.empty(shape, np.intp)
+        search(*self._tree, queries, wanted, distances, found)
+        ranking = np.argsort(np.sqrt(distances, out=distances))
         out = np.empty((3, sizes.size, len(queries)))
         tables = pooled.counts, pooled.weights, self.totals
-        nearest_in_space(distances, found, *tables, own, sizes, sites.tie, out)
-        if found.shape[1] < len(sites):
-            cut = np.flatnonzero(distances[:, -1] <= distances[:, sizes[-1] - 1] + sites.tie)
+        nearest_in_space(distances, found, ranking, *tables, own, sizes, sites.tie, out)
+        if wanted < len(sites):
+            places = ranking[:, [sizes[-1] - 1, wanted - 1]]
+            needed, last = np.take_along_axis(distances, places, axis=1).T
+            cut = np.flatnonzero(last <= needed + sites.tie)
             for part in blocks(cut.size, self.work(np.array([2 * wanted]))):
                 again = cut[part]
                 out[..., again] = self._search(sizes, queries[again], own[again], 2 * wanted)
         return out
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.sites.points)
+    def _tree(self) -> tuple[Floats, Floats]:
+        """The leaves and the boxes of `search`."""
+        points = self.sites.points
+        leaves = np.pad(points, ((0, -len(points) % LEAF), (0, 0)), constant_values=np.nan)
+        leaves = leaves.reshape(-1, LEAF, points.shape[1]).transpose(0, 2, 1).copy()
+        first = 1 << (len(leaves) - 1).bit_length()
+        low, high = (np.full((2 * first, points.shape[1]), end) for end in (np.inf, -np.inf))
+        for corners, outer in ((low, np.fmin), (high, np.fmax)):
+            corners[first : first + len(leaves)] = outer.reduce(leaves, axis=2)
+            for start in first >> np.arange(1, first.bit_length()):
+                children = corners[2 * start : 4 * start]
+                corners[start : 2 * start] = outer(children[::2], children[1::2])
+        return leaves, np.stack([low, high], axis=1)
 
     @cached_property
     def _line(self) -> tuple[Floats, Ints, Floats]:

@@ -7,9 +7,27 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..._solvers.jit import Floats, Ints
+from ..._solvers.search import LEAF
 from ...design import Design, Features
 from ...design.design import ROUNDING
 from ...design.positions import Positions
+
+
+def spatial_order(points: Floats) -> Ints:
+    """Sort points along a line, or else halve them again and again across their widest axis."""
+    if points.shape[1] == 1:
+        return np.argsort(points[:, 0])
+    order, pending = np.arange(len(points)), [(0, len(points))]
+    while pending:
+        start, end = pending.pop()
+        if end - start > LEAF:
+            # The first part fills a whole subtree of the search.
+            half = 1 << ((end - start - 1).bit_length() - 1)
+            block = points[order[start:end]]
+            axis = block[:: 1 + len(block) // 256].var(axis=0).argmax()
+            order[start:end] = order[start:end][np.argpartition(block[:, axis], half)]
+            pending += [(start, start + half), (start + half, end)]
+    return order
 
 
 @dataclass(eq=False)
@@ -37,7 +55,7 @@ class Frame:
 
 @dataclass(eq=False)
 class Sites:
-    """The distinct points among the training rows, sorted."""
+    """The distinct points among the training rows, in `spatial_order`."""
 
     frame: Frame
     #: Its values are the points, (sites, dimensions).
@@ -55,8 +73,12 @@ class Sites:
             is_new = np.concatenate([[True], (points[1:] != points[:-1]).any(axis=1)])
             index = np.empty_like(order)
             index[order] = is_new.cumsum() - 1
+            points = points[is_new]
+            if points.shape[1] > 1:
+                nearby = spatial_order(points)
+                points, index = points[nearby], np.argsort(nearby)[index]
             weights = np.ones(order.size) if features.weights is None else features.weights
-            features.cache[key] = cls(frame, Positions(points[is_new], index, weights))
+            features.cache[key] = cls(frame, Positions(points, index, weights))
         return features.cache[key]
 
     def __len__(self) -> int:

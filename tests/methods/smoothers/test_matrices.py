@@ -71,7 +71,7 @@ RIDGE = {"alpha": [1e-1, 1e-3, 1e-5], "bandwidth": [0.3, 2.0], **RAW}
 WIDTHS = {"bandwidth": 2.1 * 2 ** -(np.arange(0, 16) / 4), **RAW}
 SMOOTHERS = {
     "spline": (hd.SmoothingSpline([1.0, 1e-2, 1e-4, 1e-6]), spline),
-    "gaussian ridge": (hd.KernelRidge(**RIDGE), kernel_ridge(gaussian)),
+    "gaussian ridge": (hd.KernelRidge(kernel="gaussian", **RIDGE), kernel_ridge(gaussian)),
     "matern ridge": (hd.KernelRidge(kernel="matern", **RIDGE), kernel_ridge(matern)),
     "laplace ridge": (hd.KernelRidge(kernel="laplace", **RIDGE), kernel_ridge(lambda r: np.e**-r)),
     "neighbours": (hd.KNearest([1, 2, 3, 4, 7, 20, 39], **RAW), nearest),

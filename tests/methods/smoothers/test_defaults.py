@@ -1,0 +1,166 @@
+"""The smoothers as users call them: defaults, limits, large samples and awkward positions."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.fft import dct, idct
+from scipy.interpolate import CubicSpline
+
+import pyhdreg as hd
+
+LINEAR_TIME = [hd.SmoothingSpline, hd.NadarayaWatson, hd.KNearest]
+SMOOTHERS = [*LINEAR_TIME, hd.KernelRidge, hd.BasisProjection]
+
+
+def sample(n, dimensions=1, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(0, 1, (n, dimensions))
+    mean = np.sin(8 * X[:, 0])
+    return X, mean + 0.3 * rng.standard_normal(n), mean
+
+
+@pytest.mark.parametrize("make", SMOOTHERS)
+@pytest.mark.parametrize("rule", ["auto", "linselect", "slope", "cp", "gcv", "loo", "cv"])
+def test_every_rule_finds_the_curve_and_the_noise(make, rule):
+    X, y, mean = sample(120)
+    fit = make(select=rule).fit(X, y)
+    assert np.mean((fit.predict(X) - mean) ** 2) < 0.3 * 0.3**2
+    assert_allclose(fit.sigma_, np.std(y - mean), rtol=0.2)
+
+
+@pytest.mark.parametrize("make", [*LINEAR_TIME, hd.BasisProjection])
+def test_slope_heuristic_gives_sigma(make):
+    X, y, _ = sample(1000)
+    assert_allclose(make(select="slope").fit(X, y).sigma_, 0.3, rtol=0.1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("make", [hd.SmoothingSpline, hd.KernelRidge])
+def test_clean_signal_may_take_more_than_half_the_degrees_of_freedom(make):
+    X = np.linspace(0, 1, 30)[:, None]
+    y = np.sin(25 * X[:, 0])
+    assert make().fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("make", LINEAR_TIME)
+def test_far_position_does_not_spoil_the_rest(make):
+    X, y, mean = sample(500)
+    X[0] = 1e6
+    assert np.mean((make().fit(X, y).predict(X) - mean)[1:] ** 2) < 0.1 * 0.3**2
+
+
+@pytest.mark.parametrize("make", LINEAR_TIME)
+def test_large_sample_in_linear_memory(make):
+    X, y, mean = sample(100_000)
+    make().fit(X[:50], y[:50])
+    tracemalloc.start()
+    fit = make().fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50 * y.nbytes
+    assert np.mean((fit.predict(X) - mean) ** 2) < 0.003 * 0.3**2
+
+
+def test_spline_keeps_its_digits_on_many_uneven_knots():
+    # The smoother is symmetric and keeps straight lines; a banded solver fails both here.
+    X, y, mean = sample(200_000)
+    smooth = [hd.SmoothingSpline(1e-5).fit(X, v).predict(X) for v in (y, mean, y + 5 * X[:, 0])]
+    assert_allclose(smooth[0] @ mean, smooth[1] @ y, rtol=1e-10)
+    assert_allclose(smooth[2] - smooth[0], 5 * X[:, 0], atol=1e-9)
+
+
+def test_spline_without_a_penalty_interpolates():
+    X, y, _ = sample(300)
+    order, new = X[:, 0].argsort(), np.linspace(X.min(), X.max(), 999)
+    expected = CubicSpline(X[order, 0], y[order], bc_type="natural")(new)
+    assert_allclose(hd.SmoothingSpline(0).fit(X, y).predict(new[:, None]), expected, atol=1e-7)
+
+
+def test_bases_on_an_even_grid_are_the_classical_transforms():
+    X, y = 0.1 * np.arange(64.0)[:, None] + 7, sample(64)[1]
+    expected = {
+        "cosine": idct(dct(y)[:4], n=64),
+        "fourier": np.fft.irfft(np.fft.rfft(y)[:4], 64),
+        "haar": y.reshape(8, 8).mean(axis=1).repeat(8),
+        "polynomial": np.polynomial.Polynomial.fit(X[:, 0], y, 3)(X[:, 0]),
+    }
+    for basis, fitted in expected.items():
+        assert_allclose(hd.BasisProjection(3, basis=basis).fit(X, y).predict(X), fitted, atol=1e-10)
+
+
+def test_haar_counts_only_the_cells_that_hold_rows():
+    X, y = np.r_[0:8, 24:32][:, None], sample(16)[1]
+    fit = hd.BasisProjection(3, basis="haar").fit(X, y)
+    assert fit.df_ == 4
+    assert_allclose(fit.predict(X), y.reshape(4, 4).mean(axis=1).repeat(4))
+
+
+@pytest.mark.parametrize("basis", ["cosine", "fourier", "polynomial", "haar"])
+def test_predictions_are_the_projection_that_was_scored(basis):
+    for dimensions in (1, 3):
+        X, y, _ = sample(200, dimensions)
+        fit = hd.BasisProjection(basis=basis).fit(X**2, y)
+        rss = fit.selection_["rss"][fit.selected_index_]
+        assert_allclose(((y - fit.predict(X**2)) ** 2).sum(), rss, rtol=1e-7)
+
+
+def test_neighbours_share_ties_that_outrun_the_first_search():
+    corners = (np.arange(256)[:, None] >> np.arange(8)) % 2
+    y = np.random.default_rng(0).standard_normal(256)
+    adjacent = np.abs(corners[:, None] - corners).sum(axis=2) == 1
+    fit = hd.KNearest(2).fit(corners, y)
+    assert_allclose(fit.predict(corners), (y + adjacent @ y / 8) / 2)
+    assert_allclose(fit.predict(np.full((1, 8), 0.5)), y.mean())
+
+
+@pytest.mark.parametrize("rule", ["cv", "linselect", "gcv", "slope"])
+def test_best_of_chooses_across_smoothers_and_kernels(rule):
+    X, y, mean = sample(128)
+    X, step = np.arange(128)[:, None] / 128, 3.0 * (np.arange(128) >= 64)
+    members = {
+        "haar": hd.BasisProjection(basis="haar"),
+        "spline": hd.SmoothingSpline(),
+        "gaussian": hd.KernelRidge(kernel="gaussian"),
+        "box": hd.NadarayaWatson(kernel="box"),
+    }
+    best = hd.BestOf(members, select=rule)
+    assert best.fit(X, step + y - mean).method_ == "haar"
+    assert best.fit(X, 3 * np.sin(8 * X[:, 0]) + y - mean).method_ in ("spline", "gaussian")
+
+
+@pytest.mark.parametrize(
+    ("estimator", "shape", "instead"),
+    [
+        (hd.KernelRidge(), (4001, 1), "SmoothingSpline"),
+        (hd.NadarayaWatson(), (20_001, 2), "KNearest"),
+        (hd.NadarayaWatson(kernel="gaussian"), (20_001, 1), "epanechnikov"),
+        (hd.KNearest(), (100_001, 13), "SparseAdditive"),
+        (hd.KNearest(select="linselect"), (1001, 1), "'auto'"),
+        (hd.SmoothingSpline(select="linselect"), (3001, 1), "'auto'"),
+        (hd.BasisProjection(9), (100, 30), "SparseAdditive"),
+    ],
+    ids=str,
+)
+def test_too_large_a_job_names_what_to_use(estimator, shape, instead):
+    with pytest.raises(ValueError, match=f"limit.*{instead}"):
+        estimator.fit(*sample(*shape)[:2])
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (hd.KNearest(0), "n_neighbors must be 1"),
+        (hd.KNearest(2.5), "whole numbers"),
+        (hd.KNearest(31), "needs 31 rows"),
+        (hd.NadarayaWatson(0), "bandwidth must be positive"),
+        (hd.NadarayaWatson(kernel="rbf"), "kernel must be one of"),
+        (hd.KernelRidge(-1), "alpha must be"),
+        (hd.BasisProjection(basis="wavelet"), "basis must be one of"),
+    ],
+    ids=str,
+)
+def test_bad_parameter_is_named(estimator, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(*sample(30)[:2])
