@@ -109,6 +109,11 @@ class Candidates(ABC):
         """Whether `loo_error` ignores jumps by which a row can change the model."""
         return False
 
+    @property
+    def restarts(self) -> Ints:
+        """Where a later path begins, if the candidates are several paths end to end."""
+        return np.empty(0, np.intp)
+
     def is_exact(self, index: int) -> bool:
         """Tell whether a candidate leaves no residual."""
         return bool(self.rss[index] <= self.problem.rss_floor)

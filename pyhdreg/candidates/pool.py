@@ -51,6 +51,19 @@ class Pool(Candidates):
     def is_adaptive(self) -> bool:
         return any(member.is_adaptive for member in self.members)
 
+    @property
+    def loo_is_optimistic(self) -> bool:
+        return any(member.loo_is_optimistic for member in self.members)
+
+    @property
+    def restarts(self) -> Ints:
+        heads = zip(self.starts, self.members, strict=False)
+        return np.concatenate([start + np.append(0, fits.restarts) for start, fits in heads])[1:]
+
+    def pruned(self, index: int) -> int:
+        member, position = self.locate(index)
+        return index - position + self.members[member].pruned(position)
+
     def residuals(self, which: Ints) -> Floats:
         return self._gather(which, lambda member: member.residuals)
 

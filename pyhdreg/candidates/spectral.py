@@ -126,10 +126,10 @@ class SpectralFits(Candidates):
     def _beyond(self) -> float:
         """The squared distance from y to the span of the whole basis."""
         problem = self.problem
-        left = problem.tss - self.coordinates @ self.coordinates
+        left = problem.tss - float(self.coordinates @ self.coordinates)
         if left < 1e-4 * problem.tss:  # the difference has lost too many digits
-            left = ((problem.y - self.basis.combine(self.coordinates[None])) ** 2).sum()
-        return float(left)
+            return float(((problem.y - self.basis.combine(self.coordinates[None])) ** 2).sum())
+        return left
 
 
 def _heads(values: Floats) -> Floats:

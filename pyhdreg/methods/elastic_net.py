@@ -44,6 +44,10 @@ class ElasticFits(SupportFits):
             out[rows] = self._solve(which[rows], used, ridge, columns) + design.free_leverage
         return out
 
+    @property
+    def restarts(self) -> Ints:
+        return np.flatnonzero(np.diff(self.levels["l2"])) + 1
+
     def simplest(self, which: Ints) -> int:
         return int(which[self.df[which].argmin()])
 

@@ -54,12 +54,14 @@ class Lasso(WeightedPenalty):
     select: str | Rule = "auto"
     refit: bool = False
 
+    _fits_type = SupportFits
+
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SupportFits]:
         floor = None if levels is None else levels["alpha"][-1]
         for knots in self._trace(problem, floor, self._size_cap(problem.design)):
             if levels is None or knots.complete:
                 alphas, columns, coefs, complete = knots if levels is None else at(knots, levels)
-                fits = SupportFits(
+                fits = self._fits_type(
                     method=self,
                     problem=problem,
                     levels={"alpha": alphas},

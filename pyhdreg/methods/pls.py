@@ -139,14 +139,14 @@ def _add_components(problem: Problem, count: int, until_steady: bool) -> Floats:
         row /= math.sqrt(score.dot(score))
         steps[done] = score.dot(residual)
         residual -= steps[done] * score
-        if until_steady and _is_steady(steps[done - 1 : done + 1], residual @ residual, problem):
+        if until_steady and _is_steady(steps[done - 1 : done + 1], residual, problem):
             break
     return np.cumsum(rows[: done + 1, n:] * steps[: done + 1, None], axis=0)
 
 
-def _is_steady(steps: Floats, rss: float, problem: Problem) -> bool:
+def _is_steady(steps: Floats, residual: Floats, problem: Problem) -> bool:
     """Tell whether the last steps were lost in the noise, or the fit all but interpolates."""
-    design = problem.design
+    design, rss = problem.design, residual.dot(residual)
     if design.max_rank == design.n - design.n_free and rss < 1e-6 * problem.tss:
         return True
     return bool(steps @ steps < 1e-3 * rss / design.n)

@@ -20,6 +20,15 @@ from .pls import MAX_COMPONENTS, PLS
 from .principal import Ridge
 
 
+@dataclass(kw_only=True, eq=False)
+class PilotedFits(SupportFits):
+    """Lasso fits whose penalty weights have seen every row."""
+
+    @property
+    def loo_is_optimistic(self) -> bool:
+        return True
+
+
 @dataclass(eq=False, repr=False)
 class AdaptiveLasso(Lasso):
     """The lasso with each penalty divided by a first estimate of its coefficient.
@@ -52,6 +61,8 @@ class AdaptiveLasso(Lasso):
 
     _: KW_ONLY
     pilot: Any = "ridge"
+
+    _fits_type = PilotedFits
 
     def _weights(self, problem: Problem) -> Floats:
         sizes = importances(self, "pilot", problem) * problem.design.unit

@@ -64,10 +64,12 @@ class Auto(Rule):
     def _check_by_leaving_out(self, fits: Candidates, selection: Selection) -> None:
         chosen, n, df = selection.index, fits.n, fits.df
         cap = share_of_rows(fits, _MAX_SHARE) if fits.can_interpolate else n - 1
-        left = np.maximum(n - _smoothed(df), 1.0)
+        paths = np.split(df, fits.restarts)
+        left = np.maximum(n - np.concatenate([_smoothed(path) for path in paths]), 1.0)
+        peak = np.concatenate([np.maximum.accumulate(path) for path in paths])
         gcv = fits.rss / left**2 * n
         curve = np.log(gcv) + _CAUTION * np.sqrt(np.abs(df - df[chosen])) / left
-        rival = int(np.where(np.maximum.accumulate(df) <= cap, curve, np.inf).argmin())
+        rival = int(np.where(peak <= cap, curve, np.inf).argmin())
         selection.parts["gcv"] = gcv
         selection.settled = bool(df[-1] >= min(cap, 1.5 * df[rival] + 20))
         if not (selection.settled or fits.complete) or df[rival] <= df[chosen]:

@@ -33,6 +33,12 @@ def test_what_the_pilot_drops_stays_out():
     assert hd.AdaptiveLasso(pilot=hd.Lasso(99)).fit(X, y).support_.size == 0
 
 
+def test_a_pilot_that_fits_noise_does_not_mislead_the_default_rule():
+    rng = np.random.default_rng(0)
+    X, noises = rng.standard_normal((50, 500)), rng.standard_normal((40, 50))
+    assert np.mean([hd.AdaptiveLasso().fit(X, y).support_.size == 0 for y in noises]) >= 0.9
+
+
 def test_ranked_subsets_are_least_squares_on_the_top_columns():
     X, y = draw(100, 150)
     order = np.argsort(-np.abs(linear_model.Ridge(10.0).fit(X / X.std(axis=0), y).coef_))
