@@ -16,6 +16,9 @@ DONE, PAUSED = FULL + 1, FULL + 2
 
 # The multiplications after which it pauses: a fraction of a second.
 _BUDGET = 2e9
+# Between near copies of a column the objective can slope by this many times the noise, with a
+# curvature that is lost in rounding. No sweeps remove such a slope, so after some it is allowed.
+_UNRESOLVED, _STALLED = 1e6, 3000
 
 
 @lean_kernel
@@ -96,7 +99,8 @@ def _solve_active(
             coefs[i] = scratch.point[np.uintp(offset + i)]
         if effort > 10:  # rounding errors may have built up in the state
             _load(problem, coefs, scratch.point)
-        if _violation(problem, mu, scratch.point, noise, scratch.step) <= tol * mu:
+        slack = noise * _UNRESOLVED if effort > _STALLED else noise
+        if _violation(problem, mu, scratch.point, slack, scratch.step) <= tol * mu:
             return min(effort, limit - 1)
         goal = max(0.5 * goal, 0.01 * noise / heaviest)
     return effort

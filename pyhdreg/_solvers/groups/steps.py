@@ -18,11 +18,12 @@ from .algebra import (
 )
 from .subproblem import (
     Subproblem,
+    compute_state,
     correlate,
     correlation,
-    move_state,
     curvatures,
     fill_hessian,
+    move_state,
     objective,
     shrink,
     squared_norm,
@@ -35,6 +36,8 @@ MEMORY = 8
 _MAX_NEWTON_SIZE = 2000
 # A group must pass its threshold by more than rounding, as the copy of an active one does not.
 _CLEARLY = 1 + 1e-10
+# Larger weights magnify rounding until an extrapolated state no longer matches its coefficients.
+_SAFE_MIX = 30.0
 
 
 class Scratch(NamedTuple):
@@ -130,9 +133,13 @@ def _sweep(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float
 def accept(problem: Subproblem, mu: float, point: Floats, trial: Floats) -> bool:
     """Move `point` to `trial`, unless that raises the objective by more than rounding."""
     current = objective(problem, mu, point)
-    if not objective(problem, mu, trial) <= current + 1e-14 * abs(current):
+    size, stride = (problem.width + problem.starts[-1]) * problem.n_tasks, 0.0
+    for i in range(np.uintp(problem.width * problem.n_tasks), np.uintp(size)):
+        stride += (trial[i] - point[i]) ** 2
+    # Among dependent columns, rounding alone can make a long stride seem to go downhill.
+    if not objective(problem, mu, trial) + 0.1 * DAMPING * stride <= current + 1e-14 * abs(current):
         return False
-    copy(trial, point, (problem.width + problem.starts[-1]) * problem.n_tasks)
+    copy(trial, point, size)
     return True
 
 
@@ -170,6 +177,8 @@ def _accelerate(problem: Subproblem, mu: float, scratch: Scratch, is_first: bool
         solve(scratch.system, count, mix)
         copy(point, scratch.trial, size)
         subtract_rows(scratch.trial, mix, ZERO, scratch.point_changes, ZERO, count, ZERO, size)
+        if dot(mix, ZERO, mix, ZERO, count) > _SAFE_MIX**2:
+            compute_state(problem, scratch.trial[size - n_coefs :], scratch.trial)
         accept(problem, mu, point, scratch.trial)
 
 
