@@ -9,6 +9,7 @@ from .grouping import Grouping as Grouping
 from .grouping import brg as brg
 from .grouping import coherence as coherence
 from .grouping import gather as gather
+from .methods.auto_regressor import AutoRegressor as AutoRegressor
 from .methods.averaging import ExponentialWeights as ExponentialWeights
 from .methods.averaging import SpikeSlab as SpikeSlab
 from .methods.best_of import BestOf as BestOf

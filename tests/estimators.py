@@ -31,6 +31,7 @@ ENTRIES = [
     Entry(hd.WaveletBlocks(), "signal"),
     Entry(hd.Lasso(), "linear sparse cautious"),
     Entry(hd.Lasso(refit=True), "linear sparse cautious"),
+    Entry(hd.AutoRegressor(), "linear sparse"),
     Entry(hd.LeaderPursuit(), "linear sparse cautious"),
     Entry(hd.SquareRootLasso(), "linear sparse"),
     Entry(hd.PenalizedLikelihoodLasso(), "linear"),

@@ -20,6 +20,10 @@ class LinearFits(Candidates):
     columns: Ints
     coefs: Floats
 
+    def coefficients(self, which: Ints) -> Floats:
+        """Return the coefficients of some candidates."""
+        return self.coefs[which]
+
     def residuals(self, which: Ints) -> Floats:
         return self._residuals_of(self.coefs[which])
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .._solvers.jit import Floats
 from ..candidates import Levels
 from ..candidates.principal import PrincipalFits, principal_components
-from ..design import Problem
+from ..design import Design, Problem
 from ..path import LinearPath, Path
 from ..rules import Rule
 from .base import read_counts
@@ -100,7 +100,7 @@ class Ridge(PrincipalMethod):
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[PrincipalFits]:
         variances = principal_components(problem.design).variances
-        alphas = _ridge_grid(variances) if levels is None else levels["alpha"]
+        alphas = _ridge_grid(variances, problem.design) if levels is None else levels["alpha"]
         gains = variances / (variances + alphas[:, None])
         yield PrincipalFits(method=self, problem=problem, levels={"alpha": alphas}, gains=gains)
 
@@ -152,8 +152,19 @@ class PCR(PrincipalMethod):
         )
 
 
-def _ridge_grid(variances: Floats) -> Floats:
-    """Return levels that run from almost no fit to almost no shrinkage."""
+def _ridge_grid(variances: Floats, design: Design) -> Floats:
+    """Return levels that run from almost no fit to almost no shrinkage.
+
+    When p is near n, the residuals at the lowest levels lie along one or two directions. Any
+    score is then a lottery whose prize is a fit of huge variance, so the grid stops before.
+    """
     if not variances.size:
         return np.ones(1)
-    return np.geomspace(1e3 * variances[0], 1e-4 * variances[-1], 100)
+    grid = np.geomspace(1e3 * variances[0], 1e-4 * variances[-1], 100)
+    room = design.n - design.n_free
+    unfitted, needed = room - variances.size, min(10, room / 4)
+    if unfitted >= needed:
+        return grid
+    left = (grid[:, None] / (grid[:, None] + variances)) ** 2
+    directions = (unfitted + left.sum(axis=1)) ** 2 / (unfitted + (left**2).sum(axis=1))
+    return np.geomspace(grid[0], grid[np.minimum.accumulate(directions) >= needed][-1], 100)

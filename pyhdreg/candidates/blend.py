@@ -1,0 +1,57 @@
+"""A few tuned linear fits, and their weighted mean."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import nnls
+
+from .._solvers.jit import Floats
+from .linear import LinearFits
+
+# How hard the weights are pulled towards equal ones, in rows' worth of squared error.
+_PULL = 6.0
+
+
+@dataclass(kw_only=True, eq=False)
+class Blend(LinearFits):
+    """The members, and last their mean by `weights`."""
+
+    weights: Floats
+    #: Each member's degrees of freedom.
+    member_df: Floats
+    #: Each candidate's mean squared error on rows that it has not seen.
+    errors: Floats
+
+    @cached_property
+    def df(self) -> Floats:
+        return np.append(self.member_df, self.weights @ self.member_df)
+
+    def describe(self) -> dict[str, NDArray[Any]]:
+        sizes = np.count_nonzero(self.coefs, axis=1)
+        return {**self.levels, "weight": np.append(self.weights, 1.0), "n_features": sizes}
+
+
+def tame(residuals: Floats) -> Floats:
+    """Scale down the rows on which some member's held-out residual (members, n) is extreme.
+
+    One outlying row would otherwise decide everything, and it is on just such rows that the
+    approximate leave-one-out residual of a sparse fit is least accurate.
+    """
+    residuals = np.where(np.isfinite(residuals).all(axis=0), residuals, 0.0)
+    largest = np.abs(residuals).max(axis=0)
+    limit = 2 * np.sort(largest)[int(0.9 * (largest.size - 1))]
+    return residuals * np.divide(limit, largest, np.ones(largest.size), where=largest > limit)
+
+
+def stack(residuals: Floats) -> Floats:
+    """Return the weights, 0 or more and of sum 1, whose mean of `residuals` is least."""
+    count, n = residuals.shape
+    products = residuals @ residuals.T
+    products /= max(products.diagonal().min(), 1e-12 * products.max(), np.finfo(float).tiny)
+    root = np.linalg.cholesky(products + _PULL / n * np.eye(count)).T
+    # The objective is homogeneous, so asking softly for a sum of 1 only scales the solution.
+    weights = nnls(np.vstack([root, np.ones(count)]), np.eye(count + 1)[-1])[0]
+    return weights / weights.sum()
