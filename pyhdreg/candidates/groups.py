@@ -104,6 +104,10 @@ class GroupFits(SupportFits):
             df = (rough + 1) * np.interp(index, np.append(-1, exact), np.append(1, ratios)) - 1
         return df + design.n_free * self.latent.shape[1]
 
+    @property
+    def loo_is_optimistic(self) -> bool:
+        return self.is_least_squares or self.penalty.concavity > 0
+
     def leverages(self, which: Ints) -> Floats:
         if self._is_projection:
             return super().leverages(which)
