@@ -8,10 +8,17 @@ DEV := PATH="$(PREFIX)/bin:$$PATH" R_HOME="$(PREFIX)/lib/R"
 ONE_THREAD := OPENBLAS_NUM_THREADS=1
 BUILD_ENV := .envs/bootstrap/bin/python -P r_reference/environment.py "$(PREFIX)"
 
-.PHONY: test lint docs demo bench env
+.PHONY: test test-oldest test-newest awkward lint docs demo bench env
 
 test: lint docs
 	$(DEV) $(ONE_THREAD) pytest -n 2
+
+# The tests that need no R, on the ends of the supported range of Python and of the dependencies.
+test-oldest test-newest: test-%: .envs/%/installed
+	$(ONE_THREAD) NUMBA_CACHE_DIR=.envs/$*/numba .envs/$*/bin/python -m pytest -p tests.without_r $(ARGS)
+
+awkward: env
+	$(DEV) $(ONE_THREAD) python -m tests.awkward 10000
 
 lint: env
 	$(DEV) ruff check .
@@ -40,6 +47,21 @@ env: .envs/bootstrap/installed
 .envs/demo/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.envs/oldest/installed: VERSION = 3.11
+.envs/oldest/installed: RESOLUTION = lowest-direct
+.envs/newest/installed: VERSION = 3.15
+.envs/newest/installed: RESOLUTION = highest
+.envs/oldest/installed .envs/newest/installed: pyproject.toml | .envs/bootstrap/installed
+	rm -rf $(@D)
+	.envs/bootstrap/bin/python -P .ci/python.py $(@D) $(VERSION)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check uv
+	$(@D)/bin/uv pip compile --quiet --python $(@D) --resolution $(RESOLUTION) --only-binary :all: \
+		--extra plot --extra dask --extra wavelets --output-file $(@D)/pins.txt pyproject.toml
+	printf 'osqp\nqdldl\n' > $(@D)/unused.txt # Solvers of cvxpy that are late with wheels.
+	$(@D)/bin/uv pip install --quiet --python $(@D) --requirements $(@D)/pins.txt --group test \
+		--excludes $(@D)/unused.txt
 	touch $@
 
 # adelie needs numpy 1, and pyhdreg numpy 2.

@@ -11,7 +11,9 @@ from pyhdreg.path import LinearPath
 from .optimality import check_optimality
 
 #: The documented refusals that a drawn combination of options can meet.
-REFUSALS = re.compile("does not apply to|needs at least|cannot search the subsets")
+REFUSALS = re.compile(
+    r"does not apply to|needs at least|cannot search the subsets|LeaveOneOut\(\) admits none"
+)
 
 
 def check(problem):

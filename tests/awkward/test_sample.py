@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 import pyhdreg as hd
+from pyhdreg.design import Design, read_features
 from tests.awkward import check
 from tests.awkward.optimality import check_optimality
 from tests.awkward.problems import Awkward, draw
-from tests.estimators import ENTRIES
+from tests.estimators import ENTRIES, Entry
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: repr(entry.estimator))
@@ -18,6 +20,25 @@ def test_awkward_problems(entry):
         print(f"seed {seed}: {problem}")
         outcomes.append(check(problem))
     assert "fitted" in outcomes
+
+
+@pytest.mark.parametrize(
+    ("estimator", "seed"),
+    [(hd.GroupLasso(), 1), (hd.MCP(), 21), (hd.MCP(), 64), (hd.SCAD(), 96)],
+    ids=repr,
+)
+def test_descent_converges_on_copies_of_columns(estimator, seed):
+    assert check(draw(Entry(estimator), seed)) == "fitted"
+
+
+@pytest.mark.parametrize("shift", [0, 1e6])
+def test_columns_that_unpenalised_ones_nearly_explain(shift):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((50, 2)) @ rng.standard_normal((2, 30))
+    X[:, 2:] += 1e-4 * np.outer(rng.standard_normal(50), rng.standard_normal(28)) + shift
+    design = Design.of(read_features(X), unpenalized=np.arange(2))
+    columns = design.columns(np.arange(30))
+    assert_allclose(design.whole_gram, columns @ columns.T, atol=1e-10)
 
 
 def test_a_slightly_wrong_level_is_noticed():
