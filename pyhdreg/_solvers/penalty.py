@@ -8,10 +8,10 @@ Newton's method needs no bracket.
 
 import math
 
-from .jit import Floats, kernel
+from .jit import Floats, lean_kernel
 
 
-@kernel
+@lean_kernel
 def _beta_fraction(a: float, b: float, z: float) -> float:
     """Evaluate the continued fraction of I_z(a, b) (DLMF 8.17.22) by Lentz's method."""
     upper, lower = 1.0, 1.0 / (1.0 - (a + b) * z / (a + 1.0))
@@ -28,7 +28,7 @@ def _beta_fraction(a: float, b: float, z: float) -> float:
     return value
 
 
-@kernel
+@lean_kernel
 def solve_excess(dims: Floats, n: float, deltas: Floats, out: Floats) -> None:
     """For each dimension D, write the x at which the excess is (D+1)·exp(−Δ)."""
     for i in range(dims.size):

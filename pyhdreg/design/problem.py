@@ -40,6 +40,16 @@ class Problem:
             return self.xty - coefs @ design.whole_gram.take(columns, 0)
         return design.correlate(self.y - design.multiply(columns, coefs))
 
+    @cached_property
+    def least_rss(self) -> float:
+        """The RSS of least squares on all the columns, to about 1e-9 of `tss`."""
+        design = self.design
+        bordered = np.eye(design.p + 1)
+        bordered[:-1, :-1] = design.whole_gram
+        bordered[-1, :-1] = self.xty / np.sqrt(self.tss)
+        bordered[np.diag_indices(design.p + 1)] += 1e-9
+        return float(np.linalg.cholesky(bordered)[-1, -1] ** 2 * self.tss)
+
     @property
     def total(self) -> float:
         """The sum of squares of y about its mean, before unpenalised columns are taken out."""

@@ -51,7 +51,7 @@ def trace_lasso(
     """
     path = _Homotopy(problem, weights, ridge, floor, goal)
     cap = problem.design.p if max_size is None else max_size
-    size = min(first_size, cap)
+    size = min(_next_size(0, first_size, problem.design.n), cap)
     while True:
         is_full = path.extend(size)
         complete = bool(path.alphas[-1] <= floor) or (is_full and size == cap)
@@ -63,7 +63,14 @@ def trace_lasso(
                 f"The exact lasso path is limited to {MAX_ACTIVE} active columns, which it reached "
                 f"at alpha={path.alphas[-1]:.4g}. Set max_features, or a larger alpha."
             )
-        size = min(size + min(size, max(128, size // 4)), cap, MAX_ACTIVE)
+        step = min(size, max(128, size // 4))
+        size = min(_next_size(size, size + step, problem.design.n), cap, MAX_ACTIVE)
+
+
+def _next_size(size: int, wanted: int, n: int) -> int:
+    """Pause just past 0.7·n: the rest of a path is the dearest part, and is seldom needed."""
+    edge = int(0.7 * n) + 1
+    return edge if size < edge <= 1.3 * wanted and n > _FIRST_STAGE else wanted
 
 
 class _Homotopy:
@@ -94,7 +101,8 @@ class _Homotopy:
         kept = np.empty(0, np.intp)
         while self.alphas[-1] > self.floor:
             active = self.columns[self.coefs[-1] != 0]
-            self._choose_working_set(np.union1d(kept, active), 2 * (size - active.size) + 48)
+            extra = 2 * (min(size, self.max_rank) - active.size) + 48
+            self._choose_working_set(np.union1d(kept, active), extra // 2 if kept.size else extra)
             alphas, coefs, status = self._follow(size)
             met = np.flatnonzero(self.goal(alphas, self.working, coefs)[1:] if self.goal else [])
             if met.size:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._solvers.jit import Floats
 from .._solvers.penalty import solve_excess
 from ..candidates import Candidates
+from ..design import Problem
 from .base import Rule, Selection
 
 
@@ -125,7 +126,9 @@ class LinSelect(Rule):
         selection.sigma = 0.0 if exact else float(np.sqrt(on_best(variance)[selection.index]))
         if not fits.complete and scores[selection.index] < np.inf:
             selection.settled = not admitted.flat[-1] or (
-                not self.whole_path and _only_noise_is_left(dim, spaces.rss, cost)
+                not self.whole_path
+                and _only_noise_is_left(dim, spaces.rss, cost)
+                and not _signal_is_masked(fits.problem, dim.flat[-1], spaces.rss.flat[-1])
             )
         return selection
 
@@ -143,3 +146,15 @@ def _only_noise_is_left(dim: NDArray[Any], rss: Floats, cost: Floats) -> bool:
         return True
     lost, beyond = np.log(cost[-1] / cost[best]), dim[-1] - 2 * dim[best]
     return bool(beyond > 0 and lost > (0.3 + 12 / beyond) * (lost + np.log(rss[best] / rss[-1])))
+
+
+def _signal_is_masked(problem: Problem, dim: int, rss: float) -> bool:
+    """Tell whether the full model, if it is at hand, finds signal that the path has not met.
+
+    Two correlated columns of opposite effects enter late, however strong they are.
+    """
+    design = problem.design
+    unused, left = design.live.size - dim, design.n - design.n_free - design.live.size
+    if not design.has_whole_gram or problem.y.ndim > 1 or unused <= 0 or left < 20:
+        return False
+    return bool((rss - problem.least_rss) / unused > 1.5 * problem.least_rss / left)
