@@ -21,6 +21,7 @@ nav:
       - subsets.md
       - averaging.md
       - steps.md
+      - smoothers.md
       - reduced-rank.md
       - architecture.md
   - Tuning:

@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import BSpline
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from ..._solvers.jit import Floats, Ints
-from ...candidates import Levels
+from ...candidates import Candidates, Levels
 from ...candidates.groups import GroupFits
+from ...candidates.pool import Pool
 from ...design import Columns, Data, Design, Features, Problem, read_features
-from ...design.storage import check_dense_size
+from ...design.storage import MAX_DENSE, check_dense_size
 from ...rules import Rule
-from ...rules.base import whole
 from ...summary import Summary
 from ..base import Method
 from ..group_lasso import GroupLasso
@@ -39,8 +40,9 @@ class SparseAdditive(Method):
     alpha : float or array, optional
         A number fixes the level; an array is the grid that the rule chooses from.
     n_basis : int, optional
-        dⱼ, for columns with enough distinct values; 1 gives straight lines. By default it is
-        3 + ⌈n^(1/5)⌉, and at most n/8.
+        dⱼ, for columns with enough distinct values; 1 gives straight lines. By default the rule
+        chooses among 1, 3, d and 2d, with d = 3 + ⌈n^(1/5)⌉ and none above n/8. It is d if `alpha`
+        is given, and for unpenalised columns.
     penalty : {"lasso", "mcp", "scad"}
         As for `GroupLasso`. The concave penalties shrink large components less.
     select : str or Rule
@@ -61,6 +63,8 @@ class SparseAdditive(Method):
         The sorted positions in X of the columns that have a component.
     selected_groups_ : list
         Their names.
+    n_basis_ : int
+        The chosen size of the bases.
     alpha_, intercept_, sigma_, path_, selection_
         The results that the penalised methods share.
 
@@ -114,50 +118,80 @@ class SparseAdditive(Method):
                 raise ValueError(f"Column {column!r} has no levels {unknown}.")
             inputs = np.array([index == level for level in schema.dummies(position)], float).T
         else:
-            default = np.linspace(*bases.knots[columns[0]][[0, -1]], 200)
+            knots = bases.knots[columns[0]]
+            default = np.linspace(knots[0], knots[-1], 200)
             index = pd.Index(default if grid is None else np.atleast_1d(grid), dtype=float)
             inputs = index.to_numpy()[:, None]
         values = self._terms(inputs, columns).sum(axis=0)
         return pd.Series(values, index.rename(schema.input_name(position)), name="component")
 
     def _design(self, features: Features) -> Design:
-        bases, expanded = self._expand(features)
-        free = features.schema.locate(self.unpenalized, "unpenalized")
-        return Design.of(expanded, unpenalized=np.flatnonzero(np.isin(bases.owners, free)))
+        return self._expand(features, self._usual_size(features))[1]
 
-    def _expand(self, features: Features) -> tuple["SplineBases", Features]:
-        """Return the bases, and their values as features. Folds keep the size but not the knots."""
-        n = (features.whole or features).rows.size
-        size = max(min(3 + int(np.ceil(n**0.2)), n // 8), 1)
+    def _usual_size(self, features: Features) -> int:
+        """Return the size of the bases if none is chosen. A fold takes it from all the rows."""
         if self.n_basis is not None:
-            size = int(check_scalar(self.n_basis, "n_basis", Integral, min_val=1))
-        if (key := ("spline bases", size)) not in features.cache:
-            bases = SplineBases.of(features, size)
-            expanded = read_features(bases.expand(features, np.arange(len(bases.knots))).T)
+            return int(check_scalar(self.n_basis, "n_basis", Integral, min_val=1))
+        n = (features.whole or features).rows.size
+        return max(min(3 + int(np.ceil(n**0.2)), n // 8), 1)
+
+    def _expand(self, features: Features, size: int) -> tuple["SplineBases", Design]:
+        """Return the bases of one size, and the design of their values."""
+        sizes = np.full(features.storage.shape[1], size)
+        free = features.schema.locate(self.unpenalized, "unpenalized")
+        sizes[free] = self._usual_size(features)
+        if (key := ("spline bases", sizes.tobytes())) not in features.cache:
+            bases = SplineBases.of(features, sizes)
+            expanded = read_features(bases.expand(features, np.arange(sizes.size)).T)
             expanded.weights = features.weights
             features.cache[key] = bases, expanded
-        return features.cache[key]
+        bases, expanded = features.cache[key]
+        return bases, Design.of(expanded, unpenalized=np.flatnonzero(np.isin(bases.owners, free)))
 
-    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["AdditiveFits"]:
-        bases, expanded = self._expand(problem.data.features)
-        groups = problem.data.features.schema.source[bases.owners]
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["Sizes"]:
+        data, usual = problem.data, self._usual_size(problem.data.features)
+        alphas: dict[int, Floats | None] = {usual: None if levels is None else levels["alpha"]}
+        if levels is not None and "n_basis" in levels:
+            sizes = levels["n_basis"]
+            alphas = {size: levels["alpha"][sizes == size] for size in np.unique(sizes).tolist()}
+        elif levels is None and self.n_basis is None:
+            most = min(data.n // 8, MAX_DENSE // (2 * data.n * data.features.storage.shape[1]))
+            alphas |= {size: None for size in (1, 3, 2 * usual) if size <= most}
+        paths = [self._trace(data, size, alphas[size]) for size in sorted(alphas)]
+        members: list[Candidates] = [next(path) for path in paths]
+        while True:  # the paths go on together, for as long as the rule asks
+            joined = {k: np.concatenate([m.levels[k] for m in members]) for k in members[0].levels}
+            done = all(fits.complete for fits in members)
+            yield Sizes(method=self, problem=problem, levels=joined, members=members, complete=done)
+            if done:
+                return
+            members = [next(path, fits) for path, fits in zip(paths, members, strict=True)]
+
+    def _trace(self, data: Data, size: int, alphas: Floats | None) -> Iterator["AdditiveFits"]:
+        """Yield ever longer beginnings of the group lasso's path, on bases of one size."""
+        bases, design = self._expand(data.features, size)
+        groups = data.features.schema.source[bases.owners]
         solver = GroupLasso(groups, self.penalty, refit=self.refit)
-        linear, cap = Problem(Data(expanded, problem.data.y), problem.design), np.inf
+        linear, cap = Problem(Data(design.features, data.y), design), np.inf
         if self.max_features is not None:
             cap = check_scalar(self.max_features, "max_features", Integral, min_val=0)
-        for fits in solver._propose(linear, levels):
-            counts = (fits.penalty.norms(fits.latent) > 0).sum(axis=1)
-            if (past := np.flatnonzero(counts > cap)).size:
-                if not (alphas := fits.levels["alpha"][: past[0]]).size:
+        stages = solver._propose(linear, None if alphas is None else {"alpha": alphas})
+        for fits in stages:
+            if (past := np.flatnonzero(_count_components(fits) > cap)).size:
+                if not (kept := fits.levels["alpha"][: past[0]]).size:
                     raise ValueError("alpha selects more components than max_features allows.")
-                fits = whole(solver._propose(linear, {"alpha": alphas}))
+                *_, fits = solver._propose(linear, {"alpha": kept})
             state = {item.name: getattr(fits, item.name) for item in fields(fits) if item.init}
-            state |= {"method": self, "problem": problem, "partition": None}
+            state |= {"method": self, "problem": Problem(data, design), "partition": None}
+            state["levels"] = {"n_basis": np.full(len(fits), size), **fits.levels}
             yield AdditiveFits(**state, splines=bases)
             if past.size:
                 return
 
-    def _adopt(self, fits: "AdditiveFits", index: int) -> None:
+    def _adopt(self, pool: "Sizes", index: int) -> None:
+        member, index = pool.locate(index)
+        fits = pool.members[member]
+        assert isinstance(fits, AdditiveFits)
         design, self._bases = fits.problem.design, fits.splines
         used, values, intercept = fits.problem.restore(fits.columns, fits.coefs[index])
         self._coef = np.zeros(design.p)
@@ -203,13 +237,13 @@ class SplineBases:
     starts: Ints
 
     @classmethod
-    def of(cls, features: Features, size: int) -> "SplineBases":
+    def of(cls, features: Features, most: Ints) -> "SplineBases":
         """Put the knots at quantiles of the distinct values, so that no two coincide."""
         varies, knots = Design.of(features).scale > 0, []
-        check_dense_size(features.rows.size, varies.size * min(size, features.rows.size))
+        check_dense_size(features.rows.size, int(np.minimum(most, features.rows.size).sum()))
         values = np.sort(features.matrix().T)
         is_new = np.diff(values, prepend=-np.inf) > 0
-        sizes = np.clip(is_new.sum(axis=1) - 1, 1, size)
+        sizes = np.clip(is_new.sum(axis=1) - 1, 1, most)
         degrees = np.minimum(sizes, 3) * varies
         sizes[~varies] = 1
         for x, new, count, degree in zip(values, is_new, sizes, degrees, strict=True):
@@ -258,3 +292,22 @@ class AdditiveFits(GroupFits):
         columns = np.unique(owners[used])
         places = np.searchsorted(np.flatnonzero(np.isin(owners, columns)), used)
         return coefs @ self.splines.expand(features, columns)[places] + intercepts[:, None]
+
+    def describe(self) -> dict[str, NDArray[Any]]:
+        return {**self.levels, "n_components": _count_components(self), "rss": self.rss}
+
+
+@dataclass(kw_only=True, eq=False)
+class Sizes(Pool):
+    """The paths for several sizes of the bases, the smallest first."""
+
+    def held_out(self, train: Ints, test: Ints) -> Floats:
+        return np.concatenate([fits.held_out(train, test) for fits in self.members])
+
+    def describe(self) -> dict[str, NDArray[Any]]:
+        tables = [fits.describe() for fits in self.members]
+        return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def _count_components(fits: GroupFits) -> Ints:
+    return (fits.penalty.norms(fits.latent) > 0).sum(axis=1)

@@ -180,7 +180,7 @@ class KernelFits(Pool, SmootherFits):
         return SmootherFits.held_out(self, train, test)  # one refit serves all the families
 
     def model(self, which: Ints) -> Model:
-        models = []
+        models: list[Model] = []
         for member, position in map(self.locate, which):
             family = self.members[member]
             assert isinstance(family, _Family)

@@ -91,6 +91,8 @@ def _grid(sites: Sites, shape: int) -> Floats:
         widest, narrowest, steps = 2 * sites.radius, sites.spacing / (2 * root), 4
     else:  # the rows within reach grow faster with h in more dimensions
         widest, narrowest, steps = 4 * sites.radius, sites.spacing, 4 * int(np.ceil(root))
+    if len(sites) < sites.pooled.index.size:  # the means of tied rows may need no smoothing
+        narrowest /= 4
     octaves = np.clip(np.log2(widest / narrowest), 1, 50)
     return widest * 2 ** -(np.arange(int(steps * octaves + 1.5)) / steps)
 
@@ -119,7 +121,8 @@ class Windows(Neighbourhoods):
 
     def shares(self, level: float) -> Floats:
         shares = cdist(self.sites.points, self.sites.points, "sqeuclidean")
-        solver.kernel_shares(shares.ravel(), self._widen(level), self.shape, shares.ravel())
+        width = float(self._widen(level))
+        solver.kernel_shares(shares.ravel(), width, self.shape, shares.ravel())
         return shares
 
     def stand_in(self, queries: Floats, own: Ints) -> Floats:

@@ -68,6 +68,8 @@ def _grid(knots: Positions) -> Floats:
     gaps = np.diff(knots.values)
     gap = np.partition(gaps, gaps.size // 2)[gaps.size // 2] / knots.span
     steps = min(np.log2(200 * len(knots)) - 3 * np.log2(gap), 200)
+    if len(knots) < knots.index.size:  # the means of tied rows can be worth following exactly
+        steps += 20
     with np.errstate(over="ignore"):
         alphas = np.float64(knots.span) ** 3 * 0.5 ** np.arange(1, steps)
     if not 1e-300 < alphas[-1] <= alphas[0] < np.inf:

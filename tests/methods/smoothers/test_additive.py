@@ -23,6 +23,14 @@ def test_finds_four_components_among_two_hundred():
     assert np.median([np.sum(support > 3) for support in supports]) <= 5
 
 
+def test_size_of_the_bases_follows_the_data():
+    rng = np.random.default_rng(0)
+    X, noise = rng.uniform(-2.5, 2.5, (300, 20)), 0.3 * rng.standard_normal(300)
+    assert hd.SparseAdditive().fit(X, X[:, 0] - X[:, 1] + noise).n_basis_ == 1
+    wiggly = hd.SparseAdditive().fit(X, np.sin(5 * X[:, 0]) + noise)
+    assert wiggly.score(X, np.sin(5 * X[:, 0])) > 0.95
+
+
 def test_matches_grpreg_on_the_splines_of_r():
     X, y = sample(0, 120, 30)
     expected = call(

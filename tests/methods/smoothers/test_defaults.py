@@ -44,6 +44,13 @@ def test_clean_signal_may_take_more_than_half_the_degrees_of_freedom(make):
     assert make().fit(X, y).score(X, y) > 0.99
 
 
+@pytest.mark.parametrize("make", [*SMOOTHERS, lambda: hd.NadarayaWatson(kernel="gaussian")])
+def test_many_rows_at_few_positions_give_their_means(make):
+    x = np.arange(300) % 5
+    X, y = x[:, None], 100 * (x % 2) + sample(300)[1]
+    assert_allclose(make().fit(X, y).predict(X[:5]), y.reshape(-1, 5).mean(axis=0), atol=0.05)
+
+
 @pytest.mark.parametrize("make", LINEAR_TIME)
 def test_far_position_does_not_spoil_the_rest(make):
     X, y, mean = sample(500)
