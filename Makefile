@@ -8,7 +8,7 @@ DEV := PATH="$(PREFIX)/bin:$$PATH" R_HOME="$(PREFIX)/lib/R"
 ONE_THREAD := OPENBLAS_NUM_THREADS=1
 BUILD_ENV := .envs/bootstrap/bin/python -P r_reference/environment.py "$(PREFIX)"
 
-.PHONY: test test-oldest test-newest awkward lint docs demo bench env
+.PHONY: test test-oldest test-newest awkward lint docs demo bench bench-accuracy env
 
 test: lint docs
 	$(DEV) $(ONE_THREAD) pytest -n 2
@@ -35,6 +35,10 @@ demo: .envs/demo/installed
 bench: env .envs/adelie/installed
 	$(BUILD_ENV) bench
 	$(DEV) python -m benchmarks $(ARGS)
+
+bench-accuracy: env
+	$(BUILD_ENV) bench
+	$(DEV) $(ONE_THREAD) python -m benchmarks.risk $(ARGS)
 
 env: .envs/bootstrap/installed
 	$(BUILD_ENV) test docs

@@ -1,0 +1,1 @@
+"""The accuracy benchmark, ``make bench-accuracy``: default fits against cross-validated peers."""
