@@ -38,7 +38,7 @@ def estimators(p):
     plain += [hd.RankedSubsets, hd.FusedLasso, hd.Ridge, hd.PCR, hd.PLS, hd.ExponentialWeights]
     plain += [hd.SpikeSlab, hd.KernelRidge, hd.NadarayaWatson, hd.KNearest, hd.SparseAdditive]
     return {
-        **{method.__name__: method() for method in [*plain, hd.BestOf]},
+        **{method.__name__: method() for method in [*plain, hd.BestOf, hd.AutoRegressor]},
         "GroupLasso(groups)": hd.GroupLasso(np.arange(p) // 5),
         "Lasso(refit=True)": hd.Lasso(refit=True),
         "BestSubset(max_features=3)": hd.BestSubset(max_features=3),
