@@ -9,7 +9,9 @@ nav:
   - Tutorial: tutorial.md
   - Using it:
       - data.md
+      - plots.md
       - recipes.md
+      - limits.md
   - Which estimator?:
       - which-estimator.md
       - real-data.md
@@ -23,7 +25,6 @@ nav:
       - steps.md
       - smoothers.md
       - reduced-rank.md
-      - architecture.md
   - Tuning:
       - rules.md
       - diagnostics.md
@@ -32,7 +33,13 @@ nav:
       - lasso-timing.md
       - ultra-high-dimension.md
   - Coming from R: coming-from-r.md
-  - Validation: validation.md
+  - Reference:
+      - reference/estimators.md
+      - reference/rules.md
+      - reference/functions.md
+  - Development:
+      - architecture.md
+      - validation.md
 
 validation:
   omitted_files: warn
@@ -59,6 +66,8 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            filters: ["!^_", "!^set_"]
+            heading_level: 3
             # Shared options reach an estimator's docstring when its class is created.
             force_inspection: true
             merge_init_into_class: true
