@@ -3,6 +3,7 @@ site_description: High-dimensional regression with unknown variance
 strict: true
 use_directory_urls: false
 watch: [pyhdreg]
+exclude_docs: "*.py"
 
 nav:
   - Home: index.md
@@ -66,13 +67,12 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
-            filters: ["!^_", "!^set_"]
+            extensions: [docs/reference/shared_options.py]
             heading_level: 3
-            # Shared options reach an estimator's docstring when its class is created.
-            force_inspection: true
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_labels: false
             show_root_full_path: false
             show_root_heading: true
             show_source: false

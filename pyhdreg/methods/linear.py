@@ -36,8 +36,10 @@ class LinearMethod(Method):
 
     Attributes
     ----------
-    coef_ : ndarray (p,)
-    intercept_ : float
+    coef_ : ndarray (p,) or (responses, p)
+        The coefficients, in the caller's units.
+    intercept_ : float or ndarray (responses,)
+        0 if no intercept is fitted.
     support_ : ndarray of int
         The sorted positions of the coefficients that are not zero.
     coef_names_ : list
@@ -91,6 +93,18 @@ class LinearMethod(Method):
         assert isinstance(self.path_, LinearPath)
         self.coef_, self.intercept_ = self.path_[index]
         self.support_ = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
+
+    def _check_and_predict(self, features: Features) -> Floats:
+        if not hasattr(self, "coef_"):
+            return super()._check_and_predict(features)
+        if self.coef_.ndim == 1:  # the pass that checks X can be the product itself
+            with np.errstate(invalid="ignore", over="ignore"):
+                fitted = features.storage.product(self.coef_)
+            if np.isfinite(fitted).all():
+                fitted += self.intercept_
+                return fitted
+        features.check_finite()
+        return self._predict(features)
 
     def _predict(self, features: Features) -> Floats:
         coef = np.atleast_2d(self.coef_)
