@@ -33,6 +33,7 @@ nav:
       - lasso-study.md
       - lasso-timing.md
       - ultra-high-dimension.md
+      - smoother-study.md
   - Coming from R: coming-from-r.md
   - Reference:
       - reference/estimators.md
