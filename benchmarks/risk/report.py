@@ -23,8 +23,8 @@ INTRODUCTION = """# Accuracy
 `make bench-accuracy` writes this page. Each figure is a method's mean risk over {draws} draws,
 divided by that of `cv.glmnet` (10 folds, `lambda.min`) on the same draws: **lower is better**. Risk
 is the excess squared error on new rows in simulations, and the test error of repeated 5-fold
-splits on real data. Every method runs with its defaults. CV MCP is our `MCP`, which matches grpreg's,
-with 5 folds; `RidgeCV` chooses among 50 levels by leave-one-out.
+splits on real data. Every method runs with its defaults. CV MCP is our `MCP`, which matches
+grpreg's, with 5 folds; `RidgeCV` chooses among 50 levels by leave-one-out.
 
 The defaults were developed on every other setting, with other seeds and splits.
 

@@ -12,7 +12,7 @@ from .._solvers.jit import Floats
 from .linear import LinearFits
 
 # How hard the weights are pulled towards equal ones, in rows' worth of squared error.
-_PULL = 6.0
+_PULL = 10.0
 
 
 @dataclass(kw_only=True, eq=False)
@@ -32,18 +32,6 @@ class Blend(LinearFits):
     def describe(self) -> dict[str, NDArray[Any]]:
         sizes = np.count_nonzero(self.coefs, axis=1)
         return {**self.levels, "weight": np.append(self.weights, 1.0), "n_features": sizes}
-
-
-def tame(residuals: Floats) -> Floats:
-    """Scale down the rows on which some member's held-out residual (members, n) is extreme.
-
-    One outlying row would otherwise decide everything, and it is on just such rows that the
-    approximate leave-one-out residual of a sparse fit is least accurate.
-    """
-    residuals = np.where(np.isfinite(residuals).all(axis=0), residuals, 0.0)
-    largest = np.abs(residuals).max(axis=0)
-    limit = 2 * np.sort(largest)[int(0.9 * (largest.size - 1))]
-    return residuals * np.divide(limit, largest, np.ones(largest.size), where=largest > limit)
 
 
 def stack(residuals: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._solvers.jit import Floats
 from ..candidates import Levels
-from ..candidates.blend import Blend, stack, tame
+from ..candidates.blend import Blend, stack
 from ..design import Data, Problem
 from ..rules import Auto, LeaveOneOut, LinSelect, Rule, Selection
 from ..summary import Summary
@@ -22,13 +22,17 @@ MAX_RIDGE_WORK = 5e10
 
 _MODELS = np.array(["LeaderPursuit", "Lasso", "Ridge", "blend"])
 _FOLDS = 5
+# Of the three, the lasso suffers least from a new row unlike any seen, which no held-out error can
+# foretell. So a blend always has this much of it.
+_LASSO_SHARE = 0.25
 
 
 class _Member(NamedTuple):
-    """A tuned fit: coefficients (p,) on the design, and residuals (n,) on rows left out."""
+    """A chosen candidate, its coefficients (p,) and its residuals (n,) on rows left out."""
 
+    fits: Any
+    position: int
     coef: Floats
-    df: float
     residuals: Floats
 
 
@@ -70,28 +74,23 @@ class AutoRegressor(LinearMethod):
         return self._finish(fits, Selection(fits.errors, index, reason="out-of-sample error"))
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[Blend]:
-        options: dict[str, Any] = self.get_params()
-        pursuit, design = LeaderPursuit(**options), problem.design
-        sparse, is_regular = _tune(pursuit, LinSelect(), problem)
-        others = [_tune(Lasso(**options), Auto(), problem)[0]]
+        options, design = self.get_params(), problem.design
+        members = [
+            _tune(LeaderPursuit(**options), LinSelect(), problem),
+            _tune(Lasso(**options), Auto(), problem),
+        ]
         if design.n * design.p * min(design.n, design.p) <= MAX_RIDGE_WORK:
-            others.append(_tune(Ridge(**options), LeaveOneOut(), problem)[0])
+            members.append(_tune(Ridge(**options), LeaveOneOut(), problem))
 
-        # So far the sparse fit's residuals flatter it, since every row helped to choose its
-        # support. But LinSelect's choice cannot halve the others' error by flattery alone.
-        errors = (tame(np.array([m.residuals for m in (sparse, *others)])) ** 2).sum(axis=1)
-        is_right = errors[0] <= problem.rss_floor or (
-            is_regular and errors[0] < errors[1:].min() / 2
-        )
-        is_stable = True
-        if not is_right and sparse.coef.any():
-            sparse, is_stable = self._cross_validate(pursuit, sparse, problem)
-        members = [sparse, *others]
-        residuals = tame(np.array([member.residuals for member in members]))
-        if is_right or (is_stable and not _is_beaten(residuals, is_empty=not sparse.coef.any())):
-            weights = np.eye(len(members))[0]
+        sparse, is_stable = members[0], True
+        if not _speaks_for_itself(members, problem):
+            members[0], is_stable = self._cross_validate(sparse, problem)
+        residuals = _compare(members)
+        if is_stable and not _is_beaten(residuals, problem):
+            members[0], weights = sparse, np.eye(len(members))[0]
         else:
-            weights = stack(residuals)
+            weights = (1 - _LASSO_SHARE) * stack(residuals)
+            weights[1] += _LASSO_SHARE
 
         coefs = np.array([member.coef for member in members])
         coefs, residuals = (np.vstack([rows, weights @ rows]) for rows in (coefs, residuals))
@@ -103,25 +102,26 @@ class AutoRegressor(LinearMethod):
             columns=columns,
             coefs=coefs.take(columns, 1),
             weights=weights,
-            member_df=np.array([member.df for member in members]),
+            member_df=np.array([member.fits.df[member.position] for member in members]),
             errors=(residuals**2).mean(axis=1),
         )
 
-    def _cross_validate(
-        self, pursuit: LeaderPursuit, sparse: _Member, problem: Problem
-    ) -> tuple[_Member, bool]:
-        """Search again without each fold; tell also whether most folds found the same support."""
+    def _cross_validate(self, sparse: _Member, problem: Problem) -> tuple[_Member, bool]:
+        """Search again without each fold, and average the fits; tell whether the supports agree."""
         data, design, support = problem.data, problem.design, np.flatnonzero(sparse.coef)
         folds = np.random.default_rng(self.random_state).permutation(data.n) % _FOLDS
         # Searching past the size, and coming back, finds better supports of that size.
-        levels = {"size": np.array([support.size, support.size * 5 // 4 + 2])}
-        residuals, agreements = np.empty(data.n), 0
+        levels = {"size": np.array([support.size, support.size + 3])}
+        total, residuals, agreements = sparse.coef.copy(), np.empty(data.n), 0
         for fold in range(_FOLDS):
-            test = np.flatnonzero(folds == fold)
-            fits: Any = pursuit._refit(data.take(np.flatnonzero(folds != fold)), levels)
+            train, test = data.take(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
+            fits: Any = sparse.fits.method._refit(train, levels)
             residuals[test] = data.y[test] - fits.predict(data.take(test).features)[0]
-            agreements += np.array_equal(fits.columns[fits.coefs[0] != 0], support)
-        return sparse._replace(residuals=residuals * design.root), agreements >= _FOLDS - 1
+            columns, coef = fits.columns, fits.coefs[0]
+            total[columns] += coef * fits.problem.design.scale[columns] / design.scale[columns]
+            agreements += np.array_equal(columns[coef != 0], support)
+        averaged = sparse._replace(coef=total / (_FOLDS + 1), residuals=residuals * design.root)
+        return averaged, agreements >= _FOLDS - 1
 
     def _adopt(self, fits: Blend, index: int) -> None:
         super()._adopt(fits, index)
@@ -136,21 +136,51 @@ class AutoRegressor(LinearMethod):
         return summary
 
 
-def _tune(method: LinearMethod, rule: Rule, problem: Problem) -> tuple[_Member, bool]:
-    """Tune a member; tell also whether no row comes near to determining its own fit."""
+def _tune(method: LinearMethod, rule: Rule, problem: Problem) -> _Member:
     fits: Any
     fits, selection = rule.run(method._propose(problem, None))
     which = np.array([fits.pruned(selection.index)])
     coef = np.zeros(problem.design.p)
     coef[fits.columns] = fits.coefficients(which)[0]
-    residuals, left_out = fits.residuals(which)[0], fits.loo_residuals(which)[0]
-    is_regular = bool((np.abs(left_out) <= 3 * np.abs(residuals)).all())
-    return _Member(coef, float(fits.df[which[0]]), left_out), is_regular
+    return _Member(fits, int(which[0]), coef, fits.loo_residuals(which)[0])
 
 
-def _is_beaten(residuals: Floats, is_empty: bool) -> bool:
-    """Tell whether some member has a lower error than the first, by a paired test."""
-    squares = (residuals / max(np.abs(residuals).max(), np.finfo(float).tiny)) ** 2
+def _speaks_for_itself(members: list[_Member], problem: Problem) -> bool:
+    """Tell whether the sparse fit needs no cross-validation.
+
+    Its leave-one-out residuals flatter it, since every row helped to choose its support. That is
+    harmless if no row has great leverage, and either its weakest column is far beyond chance or
+    it halves the error of the others, which flattery cannot do for a choice of LinSelect.
+    """
+    fits, index, _, residuals = members[0]
+    if index == 0 or fits.is_exact(index):
+        return True
+    if (np.abs(residuals) > 3 * np.abs(fits.residuals(np.array([index]))[0])).any():
+        return False
+    weakest = (fits.rss[index - 1] / fits.rss[index] - 1) * (fits.n - fits.df[index])
+    if weakest > 6 * np.log(problem.design.live.size) + 12 and fits.n > 15 * fits.df[index]:
+        return True
+    errors = (_compare(members) ** 2).sum(axis=1)
+    return bool(errors[0] < errors[1:].min() / 2)
+
+
+def _compare(members: list[_Member]) -> Floats:
+    """Return the members' held-out residuals (members, n), made fit to be compared.
+
+    The lasso's are approximate, and far too large on a row that holds a column in the model by
+    itself: without the row, the column would leave. They are capped by what the others show.
+    """
+    residuals = np.array([member.residuals for member in members])
+    sizes = np.abs(residuals)
+    typical = np.sort(sizes[1])[int(0.9 * (sizes.shape[1] - 1))]
+    limit = np.maximum(np.delete(sizes, 1, axis=0).min(axis=0), 3 * typical)
+    residuals[1] = np.clip(residuals[1], -limit, limit)
+    return np.where(np.isfinite(residuals).all(axis=0), residuals, 0.0)
+
+
+def _is_beaten(residuals: Floats, problem: Problem) -> bool:
+    """Tell whether some member has a lower error than the first, by a paired standard error."""
+    squares = residuals**2 / max(problem.tss, problem.rss_floor)
     gains = squares[0] - squares[1:]
-    needed = 1.5 if is_empty else 1.0
-    return bool((gains.sum(axis=1) > needed * np.sqrt(gains.shape[1]) * gains.std(axis=1)).any())
+    needed = np.sqrt(gains.shape[1]) * gains.std(axis=1)
+    return bool(squares[0].sum() > 1e-20 and (gains.sum(axis=1) > needed).any())

@@ -23,6 +23,8 @@ MAX_SIZE = 1000
 _GROWTH = 1.4
 # Below this size, going on costs less than asking the rule whether to.
 _FIRST_STAGE = 60
+# With so few groups, the search goes through every size.
+_FEW_GROUPS = 30
 
 
 @dataclass(eq=False, repr=False)
@@ -40,7 +42,8 @@ class LeaderPursuit(SparseMethod):
     size : int or array of int, optional
         A number fixes the most columns in the model; an array is the grid that the rule chooses
         from. By default, if there are n − 1 columns or more, candidates have up to n/2 of them,
-        and no more than n observations can identify. None has more than 1000.
+        and no more than n observations can identify. None has more than 1000, and the search
+        ends when it finds only what pure noise would give.
     select : str or Rule
         The rule that chooses the size.
     max_features, unpenalized, fit_intercept, random_state
@@ -79,9 +82,9 @@ class LeaderPursuit(SparseMethod):
         cap = min(room, design.max_rank, self._size_cap(design), MAX_SIZE)
         size = 0
         while size < cap and not search.is_finished:
-            if size >= _FIRST_STAGE and levels is None:
-                if design.live.size > design.max_rank and search.is_futile(size):
-                    break
+            if levels is None and len(groups) > _FEW_GROUPS and search.is_futile(size):
+                break
+            if levels is None and size >= _FIRST_STAGE:
                 yield self._candidates(search, size, None, complete=False)
             size = min(max(int(_GROWTH * size), size + 6), cap)
             search.settle(size)

@@ -1,6 +1,7 @@
 """The search of `LeaderPursuit`: screen the residual, regress, and keep the most significant."""
 
 import numpy as np
+from scipy.special import chdtrc
 
 from .._solvers.exchange import exchange
 from .._solvers.jit import Floats, Ints
@@ -39,12 +40,17 @@ class Pursuit:
                 return
 
     def is_futile(self, size: int) -> bool:
-        """Tell whether the search has gone far past its last step that chance would not give."""
+        """Tell whether the latest steps gain no more than they would on pure noise.
+
+        There, a step's p-value times the number of groups is about 2 in geometric mean. While a
+        dense signal is still to be found it stays below 1, even if no step is significant alone.
+        """
         design, ranks = self.problem.design, self.improving(size)
-        rss, added = self._rss[ranks], np.diff(ranks)
+        rss = self._rss[ranks]
         gains = (rss[:-1] / rss[1:] - 1) * (design.n - design.n_free - ranks[1:])
-        significant = ranks[1:][gains > (np.sqrt(added - 1) + np.sqrt(2 * self._price + 4)) ** 2]
-        return bool(size > 2 * significant.max(initial=0) + 60 * self.groups.sizes.mean())
+        evidence = np.log(np.maximum(chdtrc(np.diff(ranks), gains), 1e-300)) + self._price
+        tail = evidence[np.flatnonzero(evidence < np.log(0.03)).max(initial=-1) + 1 :]
+        return bool(tail.size >= 6 + min(design.n // 100, 40) and tail.mean() > 0)
 
     def improving(self, cap: int) -> Ints:
         """Return the ranks, up to `cap`, whose best set fits better than every smaller one."""
