@@ -1,21 +1,32 @@
-"""Single passes over a matrix in compressed sparse column form."""
+"""Passes over a matrix in compressed sparse column form, and products of its columns."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from .jit import Floats, kernel, unsigned
+from .jit import Floats, Ints, kernel, unsigned
+
+Indices = NDArray[Any]
 
 
 @kernel
 def column_moments(
-    values: Floats, rows: NDArray[Any], starts: NDArray[Any], weights: Floats, n: int, out: Floats
+    values: Floats,
+    rows: Indices,
+    starts: Indices,
+    first: int,
+    stop: int,
+    weights: Floats,
+    whole: float,
+    n: int,
+    out: Floats,
 ) -> None:
-    """Write each column's weighted mean and sum of squares about it; `n` weights are not zero."""
-    whole = 0.0
-    for weight in weights:
-        whole += weight
-    for j in range(starts.size - 1):
+    """Write some columns' weighted means and sums of squares about them.
+
+    Of the weights, `n` are not zero, and their sum is `whole`.
+    """
+    for j in range(first, stop):
         count, mass, total = 0, 0.0, 0.0
         for entry in range(unsigned(starts[j]), unsigned(starts[j + 1])):
             weight = weights[unsigned(rows[entry])]
@@ -35,12 +46,23 @@ def column_moments(
 
 @kernel
 def column_products(
-    values: Floats, rows: NDArray[Any], starts: NDArray[Any], vectors: Floats, out: Floats
+    values: Floats,
+    rows: Indices,
+    starts: Indices,
+    first: int,
+    stop: int,
+    vectors: Floats,
+    out: Floats,
 ) -> None:
-    """Write the columns' inner products with the first ``len(out)`` of `vectors` (n, 8)."""
-    for j in range(starts.size - 1):
+    """Write some columns' inner products with the first ``len(out)`` of `vectors` (n, 1 or 8)."""
+    for j in range(first, stop):
         # Eight scalars stay in registers, where an array would not.
         a = b = c = d = e = f = g = h = 0.0
+        if vectors.shape[1] == 1:
+            for entry in range(unsigned(starts[j]), unsigned(starts[j + 1])):
+                a += values[entry] * vectors[unsigned(rows[entry]), 0]
+            out[0, j] = a
+            continue
         for entry in range(unsigned(starts[j]), unsigned(starts[j + 1])):
             i, x = unsigned(rows[entry]), values[entry]
             a, b = a + x * vectors[i, 0], b + x * vectors[i, 1]
@@ -50,3 +72,45 @@ def column_products(
         sums = (a, b, c, d, e, f, g, h)
         for t in range(out.shape[0]):
             out[t, j] = sums[t]
+
+
+@kernel
+def add_products(
+    values: Floats,
+    rows: Indices,
+    starts: Indices,
+    weights: Floats,
+    other_values: Floats,
+    other_columns: Indices,
+    other_starts: Indices,
+    out: Floats,
+) -> None:
+    """Add the weighted products of the first ``len(out)`` columns with a matrix held by rows."""
+    for j in range(out.shape[0]):
+        target = out[j]
+        for entry in range(unsigned(starts[j]), unsigned(starts[j + 1])):
+            i = rows[entry]
+            if weights[i] > 0.0:
+                factor = weights[i] * values[entry]
+                for other in range(unsigned(other_starts[i]), unsigned(other_starts[i + 1])):
+                    target[unsigned(other_columns[other])] += factor * other_values[other]
+
+
+@kernel
+def group_products(
+    values: Floats, rows: Indices, starts: Indices, weights: Floats, groups: Ints, out: Floats
+) -> None:
+    """Write the weighted inner products among the columns in each row of `groups`."""
+    column = np.zeros(weights.size)
+    for g in range(groups.shape[0]):
+        for a in range(groups.shape[1]):
+            j = groups[g, a]
+            for entry in range(starts[j], starts[j + 1]):
+                column[rows[entry]] = weights[rows[entry]] * values[entry]
+            for b in range(a + 1):
+                k, total = groups[g, b], 0.0
+                for entry in range(unsigned(starts[k]), unsigned(starts[k + 1])):
+                    total += column[unsigned(rows[entry])] * values[entry]
+                out[g, a, b] = out[g, b, a] = total
+            for entry in range(starts[j], starts[j + 1]):
+                column[rows[entry]] = 0.0

@@ -135,19 +135,16 @@ def _store(X: Any) -> Storage:
         from .distributed import Distributed  # Dask is optional
 
         return Distributed(X)
-    X = check_array(X, "csc", dtype=np.float64, ensure_all_finite=False, input_name="X")
-    return Sparse(X) if issparse(X) else Dense(X)
+    if issparse(X):
+        formats = ["csc", "csr", "coo"]
+        return Sparse(check_array(X, formats, ensure_all_finite=False, input_name="X"))
+    return Dense(check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X"))
 
 
 def _is_plain(X: Any) -> bool:
-    """Tell whether the kernels can read X as it is."""
-    return (
-        type(X) in (np.ndarray, np.memmap)
-        and X.ndim == 2
-        and X.size > 0
-        and X.dtype.isnative
-        and (X.dtype.kind in "biu" or X.dtype in (np.float32, np.float64))
-    )
+    """Tell whether X is a numeric array that can be read where it lies."""
+    is_array = isinstance(X, np.ndarray) and not isinstance(X, np.matrix)
+    return is_array and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
 
 
 def _read_response(y: Any, n: int) -> Floats:

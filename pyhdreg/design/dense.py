@@ -1,13 +1,26 @@
 """NumPy arrays and memory maps, of any numeric type and in either order."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._solvers.dense import gather, sums_across, sums_down
+from .._solvers.dense import gather
 from .._solvers.jit import Floats, Ints
-from .storage import Storage, blocks
+from .._solvers.tiles import products_across, products_down, sums_across, sums_down
+from .storage import BLOCK, Storage, cancels, slices, sum_of
+from .threads import each_piece
+
+#: The rows and the columns of a part of X.
+Tile = tuple[slice, slice]
+
+# An array with no more values than this is read at once.
+_SMALL = 2 * BLOCK
+# With more vectors than this, or shorter lines, BLAS is faster than the kernels.
+_FEW_VECTORS, _SHORT = 32, 128
+# The multiplications in one call of BLAS: a fraction of a second.
+_GRAM_WORK = 2**33
 
 
 class Dense(Storage):
@@ -18,33 +31,56 @@ class Dense(Storage):
         # Always read-only: the caller's data is safe, and kernels compile for one kind of array.
         self._array = array.view(np.uint8 if array.dtype == bool else array.dtype, np.ndarray)
         self._array.flags.writeable = False
-        self._by_column = not array.flags.c_contiguous and (
-            abs(array.strides[0]) < abs(array.strides[1])
-        )
+        flags, dtype = array.flags, array.dtype
+        self._by_column = not flags.c_contiguous and abs(array.strides[0]) < abs(array.strides[1])
+        # Kernels cannot read the other types, which numpy converts a tile at a time.
+        self._is_native = dtype.isnative and flags.aligned and dtype.char not in "eg"
+        self._suits_blas = dtype == np.float64 and flags.aligned and flags.forc
 
     def moments(self, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
         # Sums are taken about one of the rows, so that a large mean cancels nothing.
-        sums = np.zeros((3, self.shape[1]))
-        sums[0] = self._array[rows[weights.argmax()]]
-        if self._by_column:
-            sums_across(self._array.T, rows, weights, sums)
-        else:
-            sums_down(self._array, rows, weights, sums)
-        shift, total, squares = sums
+        shift = self._array[rows[weights.argmax()]].astype(np.float64)
+
+        def sum_tile(tile: Tile) -> Floats:
+            (part, columns), array = tile, self._array
+            some, left = rows[part], columns.start
+            if not self._is_native:
+                array = array[some, columns].astype(np.float64)
+                array.flags.writeable, some, left = False, np.arange(some.size), 0
+            kernel, lines = (sums_across, array.T) if self._by_column else (sums_down, array)
+            out = np.zeros((2, shift[columns].size))
+            kernel(lines, some, left, weights[part], shift[columns], out)
+            return out
+
+        total, squares = self._add_up(sum_tile, rows.size, 2, self._is_native)
         offset = total / weights.sum()
         return shift + offset, np.maximum(squares - total * offset, 0.0)
 
     def correlate(self, vectors: Floats) -> Floats:
-        array, (n, p) = self._array, self.shape
-        if array.dtype == np.float64 and array.flags.forc:
+        array, m = self._array, len(vectors)
+        if self._suits_blas and array.size <= _SMALL:
             return vectors @ array
-        out = np.zeros((len(vectors), p))
-        for columns in blocks(p, min(n, 1024)):
-            for rows in blocks(n, len(range(p)[columns])):
-                out[:, columns] += vectors[:, rows] @ array[rows, columns].astype(np.float64)
-        return out
+        is_long = self.shape[not self._by_column] >= _SHORT or not self._suits_blas
+        if array.size > _SMALL and m <= _FEW_VECTORS and is_long and self._suits_kernels:
+            return self._correlate_in_place(vectors)
+
+        def multiply_tile(tile: Tile) -> Floats:
+            return vectors[:, tile[0]] @ array[tile].astype(np.float64, copy=False)
+
+        return self._add_up(multiply_tile, self.shape[0], m, by_kernel=False)
+
+    def product(self, coef: Floats) -> Floats:
+        is_float = self._array.dtype.kind == "f"
+        if is_float and (not self._by_column or coef.all()):
+            return Dense(self._array.T).correlate(coef[None])[0]
+        # BLAS is free to skip a column whose coefficient is 0, and any NaN in it.
+        if is_float and self._suits_kernels:
+            return Dense(self._array.T)._correlate_in_place(coef[None])[0]
+        return super().product(coef)
 
     def fetch(self, rows: Ints, columns: Ints, centre: Floats) -> Floats:
+        if not self._is_native:
+            return self._array[np.ix_(rows, columns)].T.astype(np.float64) - centre[:, None]
         none = np.zeros(rows.size)
         if self._by_column:
             out = np.empty((columns.size, rows.size))
@@ -53,3 +89,72 @@ class Dense(Storage):
         out = np.empty((rows.size, columns.size))
         gather(self._array, rows, columns, none, centre, out)
         return out.T
+
+    def gram(
+        self, rows: Ints, weights: Floats | None, centre: Floats, left: Ints, right: Ints | None
+    ) -> Floats:
+        is_whole = right is None and weights is None and (rows.size, left.size) == self.shape
+        if is_whole and self._suits_blas and self._array.size > BLOCK // 16:
+            out = self._whole_gram(centre) if (np.diff(left) == 1).all() else None
+            if out is not None:
+                return out
+        return super().gram(rows, weights, centre, left, right)
+
+    def suspect_columns(self) -> Ints:
+        return super().suspect_columns() if self._array.dtype.kind == "f" else np.empty(0, np.intp)
+
+    @property
+    def _suits_kernels(self) -> bool:
+        return self._is_native and self._array.flags.forc
+
+    def _whole_gram(self, centre: Floats) -> Floats | None:
+        """Multiply X as it lies and centre afterwards, unless that would cancel digits."""
+        array, (n, p) = self._array, self.shape
+        sample = array[:: max(n // 128, 1)]
+        if cancels(np.einsum("ij,ij->j", sample, sample), len(sample), centre).any():
+            return None
+        parts = list(slices(n, max(_GRAM_WORK // p**2, 256)))
+        out = sum_of(lambda part: array[part].T @ array[part], parts)
+        if cancels(out.diagonal(), n, centre).any():
+            return None
+        sums = np.sqrt(n) * centre
+        for part in slices(p, 64):
+            out[part] -= sums[part, None] * sums
+        return out
+
+    def _correlate_in_place(self, vectors: Floats) -> Floats:
+        array, m = self._array, len(vectors)
+        height = m if self._by_column or m % 4 < 2 else m + -m % 4
+
+        def multiply_tile(tile: Tile) -> Floats:
+            (rows, columns), (n, p) = tile, array[tile].shape
+            some, out = np.zeros((height, n)), np.zeros((height, p))
+            some[:m] = vectors[:, rows]
+            if self._by_column:
+                products_across(array.T, columns.start, rows.start, some, out)
+            else:
+                products_down(array, rows.start, columns.start, some, out)
+            return out[:m]
+
+        return self._add_up(multiply_tile, self.shape[0], m, by_kernel=True)
+
+    def _add_up(self, function: Any, n: int, m: int, by_kernel: bool) -> Floats:
+        """Sum `function`, which gives (m, a tile's columns), over tiles of n rows in all.
+
+        The tiles and their order do not depend on the number of threads, so nor does the result.
+        """
+        p = self.shape[1]
+        # Kernels copy nothing, so they take larger tiles: enough to share among some threads.
+        size = min(max(n * p // 16, BLOCK), 8 * BLOCK) if by_kernel else BLOCK
+        if n * p <= size:
+            return function((slice(0, n), slice(0, p)))
+        count, length = (p, n) if self._by_column else (n, p)
+        # What a tile holds of the vectors and of the result must be small too.
+        most = BLOCK // (8 * min(m, _FEW_VECTORS) or 1)
+        along = min(length, size // min(count, 1024), most)
+        spans = product(slices(count, min(size // along, most)), slices(length, along))
+        tiles = [(second, first) if self._by_column else (first, second) for first, second in spans]
+        out = np.zeros((m, p))
+        for (_, columns), part in zip(tiles, each_piece(function, tiles, by_kernel), strict=True):
+            out[:, columns] += part
+        return out

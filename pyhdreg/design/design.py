@@ -1,7 +1,9 @@
 """The design that solvers see, standardised implicitly."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,8 @@ from .._solvers.dense import gather
 from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
 from .data import Features
-from .storage import blocks, check_dense_size
+from .schema import Schema
+from .storage import MAX_DENSE, Job, Storage, blocks, check_dense_size
 
 #: A spread below this share of a variable's size is rounding noise.
 ROUNDING = 8 * np.finfo(np.float64).eps
@@ -99,16 +102,25 @@ class Design:
     def row_gram(self) -> Floats:
         """The inner products of the rows (n, n), with each column divided by its `unit`.
 
-        It is summed over dense blocks of columns, in one pass. A storage that has a cheaper
-        product, such as a sparse one, should take over here. Do not write to it.
+        It takes one pass. Do not write to it.
         """
-        out = np.zeros((self.n, self.n))
-        for part in blocks(self.live.size, self.n, least=256):
-            columns = self.live[part]
-            block = self._finish(self._raw_columns(columns))
-            block *= (self.scale[columns] / self.unit[columns])[:, None]
+        features, basis, columns = self.features, self._basis, self.live
+        # Taking the unpenalised columns out afterwards would cancel the digits of a worn column.
+        worn = np.flatnonzero(self._worn) if len(basis) else columns[:0]
+        columns = np.setdiff1d(columns, worn, assume_unique=True)
+        factors = self.scale[columns] / self.unit[columns]
+        out = features.storage.row_gram(features.rows, columns, self.centre[columns], factors)
+        self._finish(self._finish(out).T)
+        for part in blocks(worn.size, self.n, least=256):
+            block = self.columns(worn[part]) / self.unit[worn[part], None]
             out += block.T @ block
         return out
+
+    def column_blocks(self, columns: Ints) -> Iterator[tuple[slice, Floats]]:
+        """Yield what the method `columns` returns, a block of rows at a time, with its slice."""
+        for part in blocks(self.n, 8 * columns.size, least=max(columns.size, 256)):
+            block = self._remainders(part, columns)
+            yield part, np.multiply(block, self.scale[columns, None], order="C")
 
     def row_blocks(self, columns: Ints, coefs: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield ``multiply(columns, coefs)`` a block of rows at a time, each with its slice."""
@@ -147,6 +159,18 @@ class Design:
             loadings = self._loadings.T[groups] * scale[:, :, None]
             out += loadings @ loadings.mT
         return out
+
+    def map_pairs(self, function: Callable[..., Any], tasks: Sequence[Any]) -> Iterator[Any]:
+        """Yield ``function(design, left, right, *rest)`` for each task, where the data lies.
+
+        A task is two sets of columns and any other arguments. On a cluster, the function gets a
+        design that has only those columns, with their positions in it.
+        """
+        storage = self.features.storage
+        width = max((left.size + right.size for left, right, *_ in tasks), default=0)
+        if not storage.is_remote or storage.shape[0] * width > MAX_DENSE:
+            return (function(self, *task) for task in tasks)
+        return storage.run(self._job(function, *task) for task in tasks)
 
     def correlate(self, vectors: Floats) -> Floats:
         """Return the inner products (m, p) of all columns with `vectors` (m, n), in one pass."""
@@ -201,6 +225,23 @@ class Design:
         order = np.argsort(columns)
         return columns[order], values.take(order, -1), mean - values @ self.centre[columns]
 
+    def _job(self, function: Callable[..., Any], left: Ints, right: Ints, *rest: Any) -> Job:
+        columns, part = np.union1d(left, right), object.__new__(Design)
+        vars(part).update(n=self.n, p=columns.size, root=self.root, _basis=self._basis)
+        part.centre, part.scale = self.centre[columns], self.scale[columns]
+        part._loadings = self._loadings[:, columns]
+        if len(self._basis):
+            part._worn = self._worn[columns]
+        arguments = np.searchsorted(columns, left), np.searchsorted(columns, right), *rest
+        rows, weights = self.features.rows, self.features.weights
+
+        def call(storage: Storage) -> Any:
+            design = copy.copy(part)
+            design.features = Features(storage, Schema(design.p), rows, weights)
+            return function(design, *arguments)
+
+        return columns, call
+
     def _raw_columns(self, columns: Ints) -> Floats:
         return self.features.storage.fetch(self.features.rows, columns, self.centre[columns])
 
@@ -244,7 +285,11 @@ class Design:
         """Return what the unpenalised columns leave of some others, on some of the rows."""
         features = self.features
         block = features.storage.fetch(features.rows[part], columns, self.centre[columns])
-        return block * self.root[part] - self._loadings[:, columns].T @ self._basis[:, part]
+        if features.weights is not None:
+            block *= self.root[part]
+        if len(self._basis):
+            block -= self._loadings[:, columns].T @ self._basis[:, part]
+        return block
 
     def _remove_unpenalized(self, squares: Floats) -> Floats:
         """Find a basis of the unpenalised columns; return the squared norms that it leaves."""

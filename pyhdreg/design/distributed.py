@@ -1,87 +1,125 @@
 """Dask arrays: each chunk is read where it lies, as a dense array, and only results travel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import dask
 import numpy as np
+from dask.array.utils import meta_from_array
 from numpy.typing import NDArray
 
 from .._solvers.jit import Floats, Ints
 from .dense import Dense
-from .storage import Storage
+from .storage import Job, Storage, slices
+
+# The jobs that are sent to the scheduler at once.
+_BATCH = 256
 
 
 class Distributed(Storage):
     """A Dask array with any chunks, on the present scheduler.
 
-    Every task is a pure function of a chunk, so the scheduler can redo those of a lost worker.
+    Every task is a pure function of some chunks, so the scheduler can redo those of a lost worker.
     """
 
+    is_remote = True
+
     def __init__(self, array: Any) -> None:
-        if array.ndim != 2 or array.dtype.kind not in "biuf" or np.isnan(array.shape).any():
+        is_numpy = type(meta_from_array(array)) in (np.ndarray, np.memmap)
+        is_matrix = array.ndim == 2 and not np.isnan(array.shape).any() and array.size
+        if not (is_numpy and is_matrix and array.dtype.kind in "biuf"):
             raise ValueError(
-                "A Dask X must be a numeric matrix whose chunk sizes are known "
-                f"(see compute_chunk_sizes), but is {array!r}."
+                "A Dask X must be a numeric matrix, not empty, whose chunks are NumPy arrays of "
+                f"known sizes (see compute_chunk_sizes), but is {array!r}."
             )
-        self.shape = array.shape
-        self._chunks = array.astype(np.float32 if array.dtype == np.float16 else array.dtype)
-        self._chunks = self._chunks.to_delayed()
+        self.shape, self._chunks = array.shape, array.to_delayed()
         self._edges = [np.cumsum([0, *sizes]) for sizes in array.chunks]
+        self._is_float = array.dtype.kind == "f"
+        # Filtering an array can leave chunks that hold nothing.
+        self._chunks = self._chunks[np.ix_(*(np.diff(edges) > 0 for edges in self._edges))]
+        self._edges = [np.unique(edges) for edges in self._edges]
 
     def moments(self, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
         bands = list(self._split(rows, 0))
         masses = np.array([weights[part].sum() for _, part, _ in bands])
-        parts = dask.compute(
-            *(
-                dask.delayed(_pool)(
-                    [_on(chunks[i], "moments", local, weights[part]) for i, part, local in bands],
-                    masses,
-                )
-                for chunks in self._chunks.T
-            )
+        shared = [(i, _once(local), _once(weights[part])) for i, part, local in bands]
+        parts = _compute(
+            dask.delayed(_pool)([_on(chunks[i], Dense.moments, *on) for i, *on in shared], masses)
+            for chunks in self._chunks.T
         )
         mean, squares = np.concatenate(parts, axis=1)
         return mean, squares
 
     def correlate(self, vectors: Floats) -> Floats:
-        pieces = [dask.delayed(piece) for piece in np.split(vectors, self._edges[0][1:-1], axis=1)]
-        sums = (
-            _total([_on(chunk, "correlate", v) for chunk, v in zip(chunks, pieces, strict=True)])
-            for chunks in self._chunks.T
-        )
-        return np.concatenate(dask.compute(*sums), axis=1)
+        return _contract(Dense.correlate, self._chunks.T, vectors, self._edges[0])
+
+    def product(self, coef: Floats) -> Floats:
+        if not self._is_float:  # only the chunks that hold the support are read
+            return super().product(coef)
+        return _contract(Dense.product, self._chunks, coef, self._edges[1])
 
     def fetch(self, rows: Ints, columns: Ints, centre: Floats) -> Floats:
         wanted, at = np.unique(columns, return_inverse=True)
-        tasks = (
-            _on(band, "fetch", local, at, centre) for band, _, local in self._bands(rows, wanted)
-        )
-        return np.concatenate(dask.compute(*tasks), axis=1)
+        bands = self._bands(rows, wanted)
+        # The columns travel in their own type, which may be an eighth of the size of float64.
+        block = np.vstack(_compute(band[local] for band, _, local in bands))
+        return Dense(block).fetch(np.arange(rows.size), at, centre)
 
     def multiply(self, rows: Ints, columns: Ints, centre: Floats, coefs: Floats) -> Floats:
-        wanted, at = np.unique(columns, return_inverse=True)
-        bands = self._bands(rows, wanted)
-        tasks = (_on(band, "multiply", local, at, centre, coefs) for band, _, local in bands)
-        return np.concatenate(dask.compute(*tasks), axis=1)
+        if not columns.size:
+            return np.zeros((len(coefs), rows.size))
+        order = np.argsort(columns, kind="stable")
+        stripes = [
+            (j, _once(at), _once(centre[order[part]]), _once(coefs[:, order[part]]))
+            for j, part, at in self._split(columns[order], 1)
+        ]
+        sums = (
+            _total([_on(self._chunks[i, j], Dense.multiply, local, *on) for j, *on in stripes])
+            for i, local in ((i, _once(local)) for i, _, local in self._split(rows, 0))
+        )
+        return np.concatenate(_compute(sums), axis=1)
 
     def gram(
         self, rows: Ints, weights: Floats | None, centre: Floats, left: Ints, right: Ints | None
     ) -> Floats:
         wanted = np.unique(left if right is None else np.append(left, right))
         sides = [None if side is None else np.searchsorted(wanted, side) for side in (left, right)]
+        return _compute([self._over_bands(Storage.gram, rows, weights, centre, wanted, *sides)])[0]
+
+    def group_grams(
+        self, rows: Ints, weights: Floats | None, centre: Floats, groups: Ints
+    ) -> Floats:
+        tasks = []
+        for some in slices(len(groups), max(self._width // groups.shape[1], 1)):
+            wanted, at = np.unique(groups[some], return_inverse=True)
+            at = at.reshape(groups[some].shape)
+            tasks.append(self._over_bands(Storage.group_grams, rows, weights, centre, wanted, at))
+        return np.concatenate(_compute(tasks))
+
+    def row_gram(self, rows: Ints, columns: Ints, centre: Floats, factors: Floats) -> Floats:
         tasks = [
             _on(
-                band,
-                "gram",
-                local,
-                None if weights is None else weights[part],
-                centre[wanted],
-                *sides,
+                self._panel(columns[part]),
+                Storage.row_gram,
+                *(rows, np.arange(at.size), centre[part], factors[part]),
             )
-            for band, part, local in self._bands(rows, wanted)
+            for _, part, at in self._split(columns, 1)
         ]
-        return _total(tasks).compute()
+        return _compute([_total(tasks)])[0] if tasks else np.zeros((rows.size, rows.size))
+
+    def run(self, jobs: Iterable[Job]) -> Iterator[Any]:
+        tasks = (_on(self._panel(columns), function) for columns, function in jobs)
+        while batch := list(islice(tasks, _BATCH)):
+            yield from _compute(batch)
+
+    def suspect_columns(self) -> Ints:
+        return super().suspect_columns() if self._is_float else np.empty(0, np.intp)
+
+    @property
+    def _width(self) -> int:
+        """The number of columns in the widest chunk."""
+        return int(np.diff(self._edges[1]).max())
 
     def _split(self, indices: Ints, axis: int) -> Iterator[tuple[int, slice, Ints]]:
         """Yield each chunk that holds some of the sorted `indices`, which ones, and where."""
@@ -95,18 +133,66 @@ class Distributed(Storage):
         """Split `rows` as `_split` does, with the sorted `columns` of each band in one array."""
         stripes = list(self._split(columns, 1)) or [(0, slice(0), columns)]
         for i, part, local in self._split(rows, 0):
-            pieces = [dask.delayed(np.take)(self._chunks[i, j], at, 1) for j, _, at in stripes]
+            pieces = [dask.delayed(_take)(self._chunks[i, j], at) for j, _, at in stripes]
             yield dask.delayed(np.hstack)(pieces), part, local
 
+    def _panel(self, columns: Ints) -> Any:
+        """Return all rows of some sorted columns, as one lazy array."""
+        bands = self._bands(np.arange(self.shape[0]), columns)
+        return dask.delayed(np.vstack)([band for band, _, _ in bands])
 
-def _on(chunk: Any, operation: str, *arguments: Any) -> Any:
-    """Schedule an operation of `Dense` on a chunk."""
-    return dask.delayed(_apply)(getattr(Dense, operation), chunk, *arguments)
+    def _over_bands(
+        self,
+        operation: Callable[..., Floats],
+        rows: Ints,
+        weights: Floats | None,
+        centre: Floats,
+        columns: Ints,
+        *rest: Any,
+    ) -> Any:
+        """Sum a kind of Gram matrix of some sorted columns over the bands of rows, lazily."""
+        shared = [_once(value) for value in (centre[columns], *rest)]
+        return _total(
+            [
+                _on(band, operation, local, None if weights is None else weights[part], *shared)
+                for band, part, local in self._bands(rows, columns)
+            ]
+        )
+
+
+def _compute(tasks: Iterable[Any]) -> tuple[Any, ...]:
+    # Vectors travel inside the graph: scattered data could not be restored if its worker died.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}):
+        return dask.compute(*tasks)
+
+
+def _once(value: Any) -> Any:
+    """Put in the graph a single copy of what several tasks use."""
+    return dask.delayed(value, traverse=False)
+
+
+def _on(chunk: Any, operation: Callable[..., Any], *arguments: Any) -> Any:
+    """Schedule an operation on the `Dense` storage of a chunk."""
+    return dask.delayed(_apply)(operation, chunk, *arguments)
 
 
 def _apply(operation: Callable[..., Any], chunk: NDArray[Any], *arguments: Any) -> Any:
     with np.errstate(invalid="ignore", over="ignore"):  # the client names the column at fault
         return operation(Dense(np.asarray(chunk)), *arguments)
+
+
+def _take(chunk: NDArray[Any], columns: Ints) -> NDArray[Any]:
+    return np.ascontiguousarray(chunk[:, columns])  # np.take would first copy a chunk in F order
+
+
+def _contract(operation: Callable[..., Floats], lines: Any, vectors: Floats, edges: Ints) -> Floats:
+    """Multiply each line of chunks with the matching pieces of `vectors`; join the lines' sums."""
+    pieces = [_once(piece) for piece in np.split(vectors, edges[1:-1], axis=-1)]
+    sums = (
+        _total([_on(chunk, operation, piece) for chunk, piece in zip(line, pieces, strict=True)])
+        for line in lines
+    )
+    return np.concatenate(_compute(sums), axis=-1)
 
 
 def _total(terms: list[Any]) -> Any:

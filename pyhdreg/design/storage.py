@@ -1,17 +1,22 @@
 """What a kind of storage must offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from .._solvers.jit import Floats, Ints
+from .._solvers.jit import Bools, Floats, Ints
+from .threads import each_piece
 
 #: The most values that a temporary block of X holds.
 BLOCK = 2**21
 
 #: The most values of X that a method may copy into memory (2 GB).
 MAX_DENSE = 250_000_000
+
+#: Some sorted columns, and a function to call on a storage that holds only them.
+Job = tuple[Ints, Callable[["Storage"], Any]]
 
 
 def check_dense_size(rows: int, columns: int) -> None:
@@ -25,8 +30,26 @@ def check_dense_size(rows: int, columns: int) -> None:
 
 def blocks(length: int, other: int, least: int = 1) -> Iterator[slice]:
     """Cut an axis into slices that hold about `BLOCK` values, given the other axis's length."""
-    step = max(BLOCK // max(other, 1), least)
+    return slices(length, max(BLOCK // max(other, 1), least))
+
+
+def slices(length: int, step: int) -> Iterator[slice]:
+    """Cut an axis into slices of `step` entries."""
     return (slice(start, start + step) for start in range(0, length, step))
+
+
+def cancels(squares: Floats, mass: float, centre: Floats) -> Bools:
+    """Tell which sums of squares would lose a digit if they were centred after being summed."""
+    return mass * centre**2 > 0.9 * squares
+
+
+def sum_of(multiply: Callable[[slice], Floats], parts: list[slice]) -> Floats:
+    """Add up the new arrays that BLAS gives for one or more parts of X."""
+    products = each_piece(multiply, parts, threaded=False)
+    out = next(products)
+    for more in products:
+        out += more
+    return out
 
 
 class Storage(ABC):
@@ -37,6 +60,10 @@ class Storage(ABC):
     """
 
     shape: tuple[int, int]
+    #: Whether products of columns skip so many zeros that they beat those of dense blocks.
+    is_sparse = False
+    #: Whether X lies on other machines, where `run` does its work.
+    is_remote = False
 
     @abstractmethod
     def moments(self, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
@@ -50,11 +77,21 @@ class Storage(ABC):
     def fetch(self, rows: Ints, columns: Ints, centre: Floats) -> Floats:
         """Return ``(X[rows][:, columns] - centre).T`` as a new array, in either order."""
 
+    def product(self, coef: Floats) -> Floats:
+        """Return ``X @ coef``. A NaN or an infinity anywhere in X shows in it, even beside a 0."""
+        rows, used = np.arange(self.shape[0]), np.flatnonzero(coef)
+        if self.suspect_columns().size:
+            return np.full(rows.size, np.nan)
+        return self.multiply(rows, used, np.zeros(used.size), coef[None, used])[0]
+
     def multiply(self, rows: Ints, columns: Ints, centre: Floats, coefs: Floats) -> Floats:
         """Return ``coefs @ fetch(...)``, for coefs (m, columns)."""
         out = np.empty((len(coefs), rows.size))
-        for part in blocks(rows.size, columns.size):
-            out[:, part] = coefs @ self.fetch(rows[part], columns, centre)
+        for part in blocks(rows.size, 8 * max(columns.size, len(coefs)), least=64):
+            first, *others = blocks(max(columns.size, 1), rows[part].size)
+            out[:, part] = coefs[:, first] @ self.fetch(rows[part], columns[first], centre[first])
+            for some in others:
+                out[:, part] += coefs[:, some] @ self.fetch(rows[part], columns[some], centre[some])
         return out
 
     def gram(
@@ -62,17 +99,21 @@ class Storage(ABC):
     ) -> Floats:
         """Return the weighted inner products of two sets of columns, or of `left` with itself.
 
-        `centre`, which has an entry for every column of X, is subtracted first.
+        `centre`, which has an entry for every column of X, is subtracted first. It is either 0 or
+        the weighted means over `rows`.
         """
         other = left if right is None else right
-        out = np.zeros((left.size, other.size))
-        for part in blocks(rows.size, max(left.size, other.size), least=256):
+
+        def multiply(part: slice) -> Floats:
             first = self.fetch(rows[part], left, centre[left])
             second = first if right is None else self.fetch(rows[part], right, centre[right])
             if weights is not None:
                 first *= np.sqrt(weights[part]) if right is None else weights[part]
-            out += first @ second.T
-        return out
+            return first @ second.T
+
+        # A block must be tall enough to repay adding its product to the sum.
+        width, least = max(left.size, other.size), min(left.size + 1, other.size + 1, 512)
+        return sum_of(multiply, list(blocks(rows.size, 4 * width, least=least)))
 
     def group_grams(
         self, rows: Ints, weights: Floats | None, centre: Floats, groups: Ints
@@ -90,6 +131,20 @@ class Storage(ABC):
                 block = block.reshape(-1, size, block.shape[1])
                 out[some] += block @ block.mT
         return out
+
+    def row_gram(self, rows: Ints, columns: Ints, centre: Floats, factors: Floats) -> Floats:
+        """Return the inner products of the rows of some sorted columns, centred and then scaled."""
+
+        def multiply(part: slice) -> Floats:
+            block = self.fetch(rows, columns[part], centre[part])
+            block *= factors[part, None]
+            return block.T @ block
+
+        return sum_of(multiply, list(blocks(max(columns.size, 1), rows.size, least=256)))
+
+    def run(self, jobs: Iterable[Job]) -> Iterator[Any]:
+        """Yield the result of each job, computed where the data lies. Only if `is_remote`."""
+        raise NotImplementedError
 
     def suspect_columns(self) -> Ints:
         """Return the columns whose values are not all finite, or overflow when summed."""

@@ -23,6 +23,8 @@ TIE = 1e-12
 
 # Above this many rows, float32 sums would leave too many columns in doubt.
 _MAX_SINGLE_ROWS = 4096
+# Above this many, the products of a sparse matrix are faster.
+_MAX_SPARSE_ROWS = 256
 # The most float32 values of X that each side of a tile holds, and the side of one product.
 _PANEL, _PATCH = 2**25, 2048
 
@@ -48,12 +50,12 @@ def screen(design: Design, labels: Ints) -> Floats:
             f"limit: rows × columns² may be at most {MAX_WORK:.0e}. Give the groups yourself, or "
             f"use LOL, which needs none."
         )
-    width = _PANEL // max(design.n, 512) if design.n <= _MAX_SINGLE_ROWS else _PATCH
+    width = _PANEL // max(design.n, 2048) if _is_single(design) else _PATCH
     panels = np.array_split(live, -(-live.size // width)) if live.size else []
-    tiles = list(combinations_with_replacement(panels, 2))
-    maxima = np.zeros((2, design.p))
-    for left, right in progress(tiles, "Correlations", len(tiles)):
-        found = tile_maxima(design, left, right, codes[left], codes[right])
+    labelled = [(panel, codes[panel]) for panel in panels]
+    tiles = [(a, b, c, d) for (a, c), (b, d) in combinations_with_replacement(labelled, 2)]
+    maxima, results = np.zeros((2, design.p)), design.map_pairs(tile_maxima, tiles)
+    for (left, right, *_), found in progress(zip(tiles, results, strict=True), "tiles", len(tiles)):
         for columns, values in zip((left, right), found, strict=True):
             maxima[:, columns] = np.maximum(maxima[:, columns], values)
     return maxima
@@ -67,7 +69,7 @@ def tile_maxima(
     right_labels: NDArray[np.int32],
 ) -> tuple[Singles, Singles]:
     """Screen two sets of columns, equal or disjoint; return maxima (2, left) and (2, right)."""
-    diagonal, single = left[0] == right[0], design.n <= _MAX_SINGLE_ROWS
+    diagonal, single = left[0] == right[0], _is_single(design)
     if single:
         first = _single_columns(design, left)
         second = first if diagonal else _single_columns(design, right)
@@ -106,6 +108,11 @@ def settle(design: Design, labels: Ints, columns: Ints) -> Floats:
         same = labels[some, None] == labels
         maxima[:, part] = [values.max(axis=1, where=mask, initial=0.0) for mask in (~same, same)]
     return np.minimum(maxima, 1.0)
+
+
+def _is_single(design: Design) -> bool:
+    """Tell whether tiles are products of dense float32 columns, rather than the storage's own."""
+    return design.n <= (_MAX_SPARSE_ROWS if design.features.storage.is_sparse else _MAX_SINGLE_ROWS)
 
 
 def _single_columns(design: Design, columns: Ints) -> Singles:

@@ -18,6 +18,7 @@ from ..candidates import Candidates, Levels
 from ..design import Data, Design, Features, Problem, read_data, read_features
 from ..docstrings import inherit_entries
 from ..path import Path
+from ..progress import progress
 from ..rules.base import Rule, Selection, read_rule, whole
 from ..summary import Summary
 from .each_response import fit_each, gather_attributes, summarise_each
@@ -89,10 +90,7 @@ class Method(RegressorMixin, BaseEstimator, ABC):
                 f"X has {features.schema.n_inputs} features, but {type(self).__name__} is "
                 f"expecting {self.n_features_in_} features as input."
             )
-        features.check_finite()
-        if hasattr(self, "estimators_"):
-            return np.column_stack([fit._predict(features) for fit in self.estimators_])
-        return self._predict(features)
+        return self._check_and_predict(features)
 
     @property
     def selection_(self) -> pd.DataFrame:
@@ -142,6 +140,13 @@ class Method(RegressorMixin, BaseEstimator, ABC):
     def _predict(self, features: Features) -> Floats:
         """Predict from validated features."""
 
+    def _check_and_predict(self, features: Features) -> Floats:
+        """Predict from features whose values may not all be finite."""
+        features.check_finite()
+        if hasattr(self, "estimators_"):
+            return np.column_stack([fit._predict(features) for fit in self.estimators_])
+        return self._predict(features)
+
     def _read(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Data:
         """Validate the data. Without an intercept, every level of a factor has a dummy."""
         return read_data(X, y, sample_weight, all_levels=not getattr(self, "fit_intercept", True))
@@ -178,11 +183,11 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         if alphas is not None:
             method.set_params(alpha=alphas)
         problem = method._problem(method._read(X, y, sample_weight))
-        return whole(method._propose(problem, method._levels()))
+        return whole(progress(method._propose(problem, method._levels()), "stages of the path"))
 
     def _fit(self, data: Data) -> Self:
         rule, levels = self._rule(), self._levels()
-        stages = self._propose(self._problem(data), levels)
+        stages = progress(self._propose(self._problem(data), levels), "stages of the path")
         if levels is None:
             return self._finish(*rule.run(stages))
         fits = whole(stages)

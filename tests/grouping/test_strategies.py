@@ -41,7 +41,7 @@ def test_delegates_and_sizes(n, k, pi, seed):
 
 @pytest.mark.parametrize("n", [50, 5000], ids=["float32", "tall"])
 def test_many_tiles(monkeypatch, n):
-    monkeypatch.setattr(correlations, "_PANEL", 512 * 70)
+    monkeypatch.setattr(correlations, "_PANEL", 2048 * 70)
     monkeypatch.setattr(correlations, "_PATCH", 32)
     study = make_grouping_study(n, 201, pi=0.3, rho=0.5)
     grouping = hd.brg(study.X, study.y)
