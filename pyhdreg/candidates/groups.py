@@ -118,8 +118,8 @@ class GroupFits(SupportFits):
                 row += self.df[level] / self.n - design.n_free / design.n
             elif self._sizes[level]:
                 active = bases.take(np.flatnonzero(self._is_active[level]))
-                rows = active.to_latent(design.columns(active.columns))
-                row += self._compute_leverages(level, rows)
+                for part, block in design.column_blocks(active.columns):
+                    row[..., part] += self._compute_leverages(level, active.to_latent(block))
         return out + design.free_leverage
 
     def describe(self) -> dict[str, NDArray[Any]]:

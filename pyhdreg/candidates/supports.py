@@ -142,9 +142,11 @@ class SupportFits(LinearFits):
     def leverages(self, which: Ints) -> Floats:
         design, supports = self.problem.design, self.supports[which]
         used = np.flatnonzero(supports.any(axis=0))
-        gram, columns = self.gram.take(used, 0).take(used, 1), design.columns(self.columns[used])
-        squares = project(gram, supports[:, used], columns, design.max_rank).squares
-        return squares + design.free_leverage
+        gram, supports = self.gram.take(used, 0).take(used, 1), supports[:, used]
+        out = np.tile(design.free_leverage, (which.size, 1))
+        for part, block in design.column_blocks(self.columns[used]):
+            out[:, part] += project(gram, supports, block, design.max_rank).squares
+        return out
 
     @cached_property
     def log_count(self) -> Floats:

@@ -40,8 +40,9 @@ class ElasticFits(SupportFits):
         out = np.empty((which.size, design.n))
         out[plain] = super().leverages(which[plain])
         for rows, used, ridge in self._ridge_branches(which):
-            columns = design.columns(self.columns[used])
-            out[rows] = self._solve(which[rows], used, ridge, columns) + design.free_leverage
+            out[rows] = design.free_leverage
+            for part, block in design.column_blocks(self.columns[used]):
+                out[rows, part] += self._solve(which[rows], used, ridge, block)
         return out
 
     @property
