@@ -14,7 +14,9 @@ nav:
       - recipes.md
       - limits.md
   - Which estimator?:
+      - defaults.md
       - which-estimator.md
+      - accuracy.md
       - real-data.md
   - Methods:
       - lasso.md

@@ -67,5 +67,6 @@ from .rules import MallowsCp as MallowsCp
 from .rules import Rule as Rule
 from .rules import SlopeHeuristic as SlopeHeuristic
 from .rules import linselect_penalty as linselect_penalty
+from .stability import stability as stability
 
 __version__ = "0.1.0"

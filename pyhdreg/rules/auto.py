@@ -14,8 +14,9 @@ from .linselect import LinSelect
 
 # Past this share of the rows, the leave-one-out error of an adaptive fit is too noisy to use.
 _MAX_SHARE = 0.7
-# What a rival pays for that noise, in units of √(added df)/(n − df).
-_CAUTION = 1.75
+# What a rival pays for that noise, in units of √(added df)/(n − df); and what it pays once the
+# evidence against LinSelect exceeds what is needed by a whole standard error.
+_CAUTIOUS, _BOLD = 2.5, 0.75
 
 
 @dataclass(eq=False, repr=False)
@@ -68,19 +69,16 @@ class Auto(Rule):
         left = np.maximum(n - np.concatenate([_smoothed(path) for path in paths]), 1.0)
         peak = np.concatenate([np.maximum.accumulate(path) for path in paths])
         gcv = fits.rss / left**2 * n
-        curve = np.log(gcv) + _CAUTION * np.sqrt(np.abs(df - df[chosen])) / left
-        rival = int(np.where(peak <= cap, curve, np.inf).argmin())
+        curve, noise = np.where(peak <= cap, np.log(gcv), np.inf), np.abs(df - df[chosen]) ** 0.5
+        rival, bolder = (int((curve + k * noise / left).argmin()) for k in (_CAUTIOUS, _BOLD))
         selection.parts["gcv"] = gcv
-        selection.settled = bool(df[-1] >= min(cap, 1.5 * df[rival] + 20))
+        selection.settled = bool(df[-1] >= min(cap, 1.3 * df[bolder] + 20))
         if not (selection.settled or fits.complete) or df[rival] <= df[chosen]:
             return
-        residuals = fits.loo_residuals(np.array([chosen, rival])).reshape(2, -1)
-        # A row that alone determines a coefficient has no leave-one-out error.
-        errors = residuals[:, np.isfinite(residuals).all(axis=0)] ** 2 / gcv[chosen]
-        gains = errors[0] - errors[1]
-        needed = self.threshold + 0.5 * (chosen == 0)
-        if gains.size > n / 2 and gains.sum() > needed * np.sqrt(gains.size) * gains.std():
-            _overrule(selection, rival, "leave-one-out error, since LinSelect underfits")
+        excess = _evidence(fits, chosen, rival) - self.threshold - 0.5 * (chosen == 0)
+        if excess > 0:
+            reason = "leave-one-out error, since LinSelect underfits"
+            _overrule(selection, bolder if excess > 1 else rival, reason)
 
     def _check_by_folds(self, fits: Candidates, selection: Selection) -> None:
         chosen = selection.index
@@ -91,6 +89,17 @@ class Auto(Rule):
         gain = check.scores[chosen] - check.scores[rival]
         if fits.df[rival] > fits.df[chosen] and gain > check.parts["se"][[chosen, rival]].max():
             _overrule(selection, rival, "cross-validation, since LinSelect underfits")
+
+
+def _evidence(fits: Candidates, chosen: int, rival: int) -> float:
+    """Return by how many paired standard errors the rival's leave-one-out error is the lower."""
+    residuals = fits.loo_residuals(np.array([chosen, rival])).reshape(2, -1)
+    # A row that alone determines a coefficient has no leave-one-out error.
+    errors = residuals[:, np.isfinite(residuals).all(axis=0)] ** 2 / fits.rss[chosen]
+    if errors.shape[1] <= fits.n / 2:
+        return 0.0
+    gains = errors[0] - errors[1]
+    return float(gains.sum() / max(np.sqrt(gains.size) * gains.std(), 1e-12))
 
 
 def _overrule(selection: Selection, index: int, reason: str) -> None:
