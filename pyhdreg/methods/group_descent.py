@@ -1,13 +1,14 @@
 """Group-penalised fits on any design: kernels on a working set, certified by full passes."""
 
 import warnings
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._solvers.groups.active import FULL, Active, Screen, make_active
-from .._solvers.groups.algebra import aligned
+from .._solvers.groups.algebra import DAMPING, aligned
 from .._solvers.groups.path import DONE, TRAIL, follow_path
 from .._solvers.groups.steps import make_scratch
 from .._solvers.jit import Floats, Ints
@@ -54,7 +55,12 @@ class Descent:
     """
 
     def __init__(self, problem: Problem, penalty: GroupPenalty) -> None:
-        self.design, self.penalty = problem.design, penalty
+        # Rounding can make a singular Gram matrix indefinite, and the objective unbounded.
+        self.design, self.penalty = (
+            problem.design,
+            replace(penalty, ridges=penalty.ridges + DAMPING),
+        )
+        self.given = penalty
         self.y, self.xty = np.atleast_2d(problem.y, problem.xty)
         # Correlations below this are rounding error.
         self.noise = 1e-12 * np.sqrt(problem.tss)
@@ -93,7 +99,7 @@ class Descent:
             is_used = np.logical_or.reduceat(coefs.any(axis=(0, 2)), starts[:-1])
             groups = groups[self.active.groups[: is_used.size][is_used]]
             coefs = coefs.compress(is_used.repeat(starts[1:] - starts[:-1]), axis=1)
-        return Solutions(groups, self.penalty.take(groups), coefs.mT)
+        return Solutions(groups, self.given.take(groups), coefs.mT)
 
     def _recruit(self, room: int) -> int:
         """Grow the working set; return how many more active columns it is good for."""
@@ -191,7 +197,9 @@ class Descent:
         stop = start = self.mus.size
         count, mus = start + min(most, mus.size), np.concatenate([self.mus, mus, mus[-1:]])
         coefs, efforts, status = self.trail, np.zeros(count, np.intp), FULL
-        limits = TOLERANCE, self.noise, MAX_SWEEPS, max_active
+        # Where a concave penalty is flat, the same violation means a larger error.
+        tolerance = TOLERANCE / 100 if self.penalty.concavity else TOLERANCE
+        limits = tolerance, self.noise, MAX_SWEEPS, max_active
         while status != DONE:
             if status == FULL:
                 known, coefs = coefs, np.zeros((count, len(self.active.identity), len(self.y)))

@@ -20,7 +20,7 @@ N_LEVELS = 100
 
 # It goes on in steps of this ratio, so many levels at a time, down to this share of its top.
 _RATIO, _EXTENSION, _BOTTOM = 0.85, 6, 1e-9
-# The number of active columns at which a rule first sees the path.
+# The number of active columns at which a rule first sees the path, unless groups are wide.
 _FIRST_STAGE = 48
 
 
@@ -38,7 +38,8 @@ def trace_groups(
     design, descent = problem.design, Descent(problem, penalty)
     root, cap = np.sqrt(design.n), method._size_cap(design)
     alphas = _default_grid(design, descent.top / root)
-    hidden, end, stage = 0, min(N_LEVELS, alphas.size), _FIRST_STAGE
+    hidden, end = 0, min(N_LEVELS, alphas.size)
+    stage = max(_FIRST_STAGE, 3 * int(penalty.bases.ranks.max()))
     if levels is not None:
         # The default grid leads down to the first level, so a concave penalty finds the minimum
         # that its path would. A convex one needs only enough of it for a warm start.
@@ -57,7 +58,7 @@ def trace_groups(
             if (too_large := np.flatnonzero(fits.supports.sum(axis=1) > cap)).size:
                 yield _cut(fits, solved, too_large[0])
                 return
-            if done == end and end < alphas.size and _still_improves(fits):
+            if done == end and end < alphas.size and _still_improves(fits, penalty):
                 end = min(end + _EXTENSION, alphas.size)
             fits.complete, fits.traces = done == end, traces
             yield fits
@@ -75,15 +76,20 @@ def _default_grid(design: Design, top: float) -> Floats:
     return top * np.append(end ** (np.arange(N_LEVELS) / (N_LEVELS - 1)), end * further)
 
 
-def _still_improves(fits: GroupFits) -> bool:
-    """Tell whether the last fit is far from saturated, and no worse than the one before by GCV."""
+def _still_improves(fits: GroupFits, penalty: GroupPenalty) -> bool:
+    """Tell whether lower levels may be better than the last.
+
+    They may if its fit is far from saturated, is no worse by GCV than the one before, and leaves
+    some threshold that is not negligible beside the noise.
+    """
     design, last = fits.problem.design, np.array([len(fits) - 2, len(fits) - 1])
     n, n_tasks = design.n - design.n_free, fits.latent.shape[1]
     df = fits.penalty.rough_df(fits.mus[last], fits.latent[last], n) / n_tasks
     if df[1] >= 0.75 * design.max_rank:
         return False
     before, now = (fits.residuals(last).reshape(2, -1) ** 2).sum(axis=1) / (n - df) ** 2
-    return bool(now <= before * (1 + 1e-6))
+    threshold = fits.mus[-1] * penalty.weights[np.isfinite(penalty.weights)].max()
+    return bool(now <= before * (1 + 1e-6) and threshold**2 > 0.01 * now * n)
 
 
 def _candidates(

@@ -145,8 +145,8 @@ def scan(
 ) -> int:
     """Admit the groups that violate optimality at `mu`, or are likely to at `next_mu`.
 
-    `coefs` and `point` are the active solution. A group's correlations move no further than the state does,
-    so most need no look.
+    `coefs` and `point` are the active solution. A group's correlations move no further than the
+    state does, so most groups need no look.
     """
     if active.count[0] == len(working.weights):
         return OPTIMAL

@@ -9,7 +9,7 @@ from ..cholesky import solve_backward, solve_forward
 from ..jit import Floats, lean_kernel
 
 #: Added to the unit diagonal of a matrix that may be singular.
-DAMPING = 1e-11
+DAMPING = 1e-12
 
 #: For a literal 0, numba would compile the function that it is passed to a second time.
 ZERO = np.intp(0)

@@ -32,7 +32,7 @@ def whiten_grams(grams: Floats, work: Floats, out: Floats) -> None:
 def transform(
     layout: Ints, transforms: Floats, rows: Floats, backward: bool, work: Floats, out: Floats
 ) -> None:
-    """Multiply each group's `rows` by its matrix, or by the transpose; write the result to `out`."""
+    """Multiply each group's `rows` by its matrix, or its transpose; the result goes to `out`."""
     source, target = ZERO, 0
     for group in range(len(layout)):
         size, rank, offset = layout[group, SIZE], layout[group, RANK], layout[group, OFFSET]

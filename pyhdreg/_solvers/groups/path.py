@@ -16,6 +16,8 @@ DONE, PAUSED = FULL + 1, FULL + 2
 
 # The multiplications after which it pauses: a fraction of a second.
 _BUDGET = 2e9
+# The most sweeps between two checks of optimality.
+_ROUND = 200
 # Between near copies of a column the objective can slope by this many times the noise, with a
 # curvature that is lost in rounding. No sweeps remove such a slope, so after some it is allowed.
 _UNRESOLVED, _STALLED = 1e6, 3000
@@ -94,15 +96,16 @@ def _solve_active(
         heaviest = max(heaviest, weight)
     goal = tol * mu + 0.3 * noise / heaviest
     while effort < limit:
-        effort += descend(problem, mu, scratch, goal, min(limit - effort, 1000))
+        effort += descend(problem, mu, scratch, goal, min(limit - effort, _ROUND))
+        rounding = noise * _UNRESOLVED if effort > _STALLED else noise
         for i in range(problem.starts[-1] * problem.n_tasks):
             coefs[i] = scratch.point[np.uintp(offset + i)]
-        if effort > 10:  # rounding errors may have built up in the state
+            rounding += 1e-15 * abs(coefs[i])  # near copies of a column can make them huge
+        if effort > 10:  # errors may have built up in the state
             _load(problem, coefs, scratch.point)
-        slack = noise * _UNRESOLVED if effort > _STALLED else noise
-        if _violation(problem, mu, scratch.point, slack, scratch.step) <= tol * mu:
+        if _violation(problem, mu, scratch.point, rounding, scratch.step) <= tol * mu:
             return min(effort, limit - 1)
-        goal = max(0.5 * goal, 0.01 * noise / heaviest)
+        goal = max(0.5 * goal, 0.03 * rounding / heaviest)
     return effort
 
 

@@ -133,13 +133,9 @@ def _sweep(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float
 def accept(problem: Subproblem, mu: float, point: Floats, trial: Floats) -> bool:
     """Move `point` to `trial`, unless that raises the objective by more than rounding."""
     current = objective(problem, mu, point)
-    size, stride = (problem.width + problem.starts[-1]) * problem.n_tasks, 0.0
-    for i in range(np.uintp(problem.width * problem.n_tasks), np.uintp(size)):
-        stride += (trial[i] - point[i]) ** 2
-    # Among dependent columns, rounding alone can make a long stride seem to go downhill.
-    if not objective(problem, mu, trial) + 0.1 * DAMPING * stride <= current + 1e-14 * abs(current):
+    if not objective(problem, mu, trial) <= current + 1e-14 * abs(current):
         return False
-    copy(trial, point, size)
+    copy(trial, point, (problem.width + problem.starts[-1]) * problem.n_tasks)
     return True
 
 

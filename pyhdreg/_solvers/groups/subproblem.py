@@ -21,7 +21,7 @@ from ..jit import Floats, Ints, lean_kernel
 from .algebra import DAMPING, ZERO, dot, dot_row, dot_rows, subtract_row, subtract_rows
 
 #: A group that is next to zero has any curvature, and more than this would swamp the Hessian.
-MAX_CURVATURE = 1e6
+MAX_CURVATURE = 1e5
 
 
 class Subproblem(NamedTuple):
