@@ -98,6 +98,9 @@ def read_groups(groups: Any, schema: Schema) -> Groups:
             f"groups needs one label per column ({schema.n_inputs}), a mapping from label to "
             f"columns, a Grouping or the name of a strategy."
         )
+    if isinstance(groups, np.ndarray) and groups.ndim == 1 and groups.dtype.kind in "iu":
+        labels = np.unique(groups)  # pandas would take a tenth of a small fit's time
+        return Groups.from_codes(labels.searchsorted(groups)[schema.source], labels.tolist())
     codes, labels = pd.factorize(pd.Index(groups, tupleize_cols=False), sort=True)
     if codes.min() < 0:
         raise ValueError(f"groups has no label for column {schema.input_name(codes.argmin())!r}.")
