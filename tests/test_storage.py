@@ -9,11 +9,12 @@ import pytest
 from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 import pyhdreg as hd
-from pyhdreg.design import read_features, storage
-
-pytestmark = pytest.mark.xdist_group("cluster")
+from pyhdreg.design import Design, dense, read_data, read_features
+from pyhdreg.grouping import correlations
 
 N, P = 90, 700  # too wide for the whole Gram matrix, so that fits use working sets
 
@@ -53,30 +54,71 @@ def unsorted_with_repeats(X):
     return sparse.csc_matrix(entries, shape=X.shape)
 
 
-@pytest.fixture(params=["csr", "repeats", "float32", "map C", "map F", "dask"])
+def strided(X):
+    return np.repeat(X, 2, axis=1)[:, ::2]
+
+
+CONVERSIONS = {
+    "csr": sparse.csr_array,
+    "repeats": unsorted_with_repeats,
+    "float32": np.float32,
+    "float16": lambda X: X.astype(np.float16, order="F"),
+    "swapped": lambda X: X.astype(np.dtype(float).newbyteorder()),
+    "strided": strided,
+}
+
+
+@pytest.fixture(params=[*CONVERSIONS, "map C", "map F", "dask"])
 def stored(request, data, tmp_path):
     X, kind = data[0], request.param
     if kind == "dask":
         request.getfixturevalue("client")
         return da.from_array(X.astype(np.int8), chunks=(50, 400)).persist()
-    if kind.startswith("map"):
-        return memory_map(X, tmp_path, kind[-1])
-    convert = {"csr": sparse.csr_array, "repeats": unsorted_with_repeats, "float32": np.float32}
-    return convert[kind](X)
+    return memory_map(X, tmp_path, kind[-1]) if kind.startswith("map") else CONVERSIONS[kind](X)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Make the test's matrix as large, beside the blocks and tiles, as real ones are."""
+    for module in ("storage", "dense", "sparse"):
+        monkeypatch.setattr(f"pyhdreg.design.{module}.BLOCK", 2000)
+    monkeypatch.setattr("pyhdreg.design.sparse._WORK", 500)
+    monkeypatch.setattr(dense, "_SMALL", 4000)
+    monkeypatch.setattr(dense, "_SHORT", 1)
+    with threadpool_limits(2):
+        yield
 
 
 ESTIMATORS = [
     hd.Lasso(),
+    hd.GroupLasso(groups=np.arange(P) % 233, max_features=30),
+    hd.SquareRootLasso(),
+    hd.GRLOL(),
+    hd.LeaderPursuit(),
+    hd.AutoRegressor(),
+    hd.Ridge(),
 ]
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
 def test_fit_is_the_dense_one(estimator, data, stored):
     X, y = data
-    expected = estimator.fit(X, y).predict(X)
-    support = estimator.support_
-    assert_allclose(estimator.fit(stored, y).predict(stored), expected, rtol=1e-8)
-    assert_array_equal(estimator.support_, support)
+    expected, found = clone(estimator).fit(X, y), clone(estimator).fit(stored, y)
+    assert_allclose(found.predict(stored), expected.predict(X), rtol=1e-8)
+    assert_array_equal(found.support_, expected.support_)
+
+
+def test_groups_and_coherence_are_the_dense_ones(data, stored, monkeypatch):
+    X, y = data
+    expected = hd.brg(X, y)
+    indices = hd.coherence(X, expected)
+    monkeypatch.setattr(correlations, "_PANEL", 2048 * 400)
+    monkeypatch.setattr(correlations, "_MAX_SPARSE_ROWS", 10)
+    found = hd.brg(stored, y)
+    assert_array_equal(found.labels, expected.labels)
+    assert_allclose(found.max_correlations, expected.max_correlations, atol=1e-5)
+    found = hd.coherence(stored, expected)
+    assert_allclose([found.gamma_bt, found.gamma_bg], [indices.gamma_bt, indices.gamma_bg])
 
 
 def test_weights_folds_and_unpenalised_columns(data, stored):
@@ -87,8 +129,7 @@ def test_weights_folds_and_unpenalised_columns(data, stored):
     assert_allclose(lasso.fit(stored, y, weights).selection_["score"], expected, rtol=1e-7)
 
 
-def test_operations_match_numpy(data, stored, monkeypatch):
-    monkeypatch.setattr(storage, "BLOCK", 2000)
+def test_operations_match_numpy(data, stored, small_blocks):
     X, rng = data[0], np.random.default_rng(1)
     kept = read_features(stored).storage
     rows, weights = np.arange(3, N, 2), rng.uniform(1, 2, 44)
@@ -96,15 +137,90 @@ def test_operations_match_numpy(data, stored, monkeypatch):
     centred = X[rows] - mean
     found = kept.moments(rows, weights)
     assert_allclose(found, [mean, weights @ centred**2], atol=1e-10)
-    vectors = rng.standard_normal((11, N))
-    assert_allclose(kept.correlate(vectors), vectors @ X, atol=1e-10)
+    vectors = rng.standard_normal((41, N))
+    for count in (1, 2, 9, 11, 41):
+        assert_allclose(kept.correlate(vectors[:count]), vectors[:count] @ X, atol=1e-10)
+    for coef in rng.standard_normal((2, P)) * [np.ones(P), np.arange(P) % 99 == 0]:
+        assert_allclose(kept.product(coef), X @ coef, atol=1e-10)
+    gram = (weights * centred.T) @ centred
     for left, right in ([600, 20, 401], [30, 650]), ([10, 0, 9], [600, 1]):
         left, right = np.array(left), np.array(right)
         assert_allclose(kept.fetch(rows, left, mean[left]), centred[:, left].T)
         fitted = kept.multiply(rows, left, mean[left], vectors[:, :3])
         assert_allclose(fitted, vectors[:, :3] @ centred[:, left].T, atol=1e-10)
-        gram = (weights * centred[:, left].T) @ centred[:, right]
-        assert_allclose(kept.gram(rows, weights, mean, left, right), gram, atol=1e-10)
+        assert_allclose(
+            kept.gram(rows, weights, mean, left, right), gram[left][:, right], atol=1e-9
+        )
+    every, groups = np.arange(P), rng.permutation(P).reshape(-1, 7)
+    assert_allclose(kept.gram(rows, weights, mean, every, None), gram, atol=1e-10)
+    expected = gram[groups[:, :, None], groups[:, None]]
+    assert_allclose(kept.group_grams(rows, weights, mean, groups), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_products_of_rows_with_weights_and_unpenalised_columns(data, stored, standardize):
+    weights = np.r_[np.linspace(1, 3, 50), np.tile([0, 1], 20)]
+    plain, design = (
+        Design.of(read_data(X, data[1], weights).features, True, standardize, np.array([5, 20]))
+        for X in (data[0], stored)
+    )
+    columns = plain.columns(plain.live) / plain.unit[plain.live, None]
+    assert_allclose(design.row_gram, columns.T @ columns, atol=1e-8)
+
+
+def test_sparse_products_keep_the_digits_of_a_shifted_column():
+    rng = np.random.default_rng(3)
+    X = rng.standard_normal((300, 200)) * (rng.random((300, 200)) < 0.02)
+    X[:, [7, 8]] = 1e7 + rng.standard_normal((300, 2))
+    design, plain = (Design.of(read_features(form)) for form in (sparse.csc_array(X), X))
+    left, right, groups = np.arange(150), np.arange(5, 200), np.arange(200).reshape(-1, 5)
+    assert_allclose(design.gram(left, right), plain.gram(left, right), atol=1e-12)
+    assert_allclose(design.group_grams(groups), plain.group_grams(groups), atol=1e-12)
+    assert_allclose(design.row_gram, plain.row_gram, atol=1e-7)
+    assert_allclose(design.whole_gram, plain.whole_gram, atol=1e-12)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shift", [0, 2, 1e7])
+def test_tall_gram_is_exact_whatever_the_means(order, shift, small_blocks):
+    X = np.random.default_rng(4).standard_normal((2560, 9))
+    X[:, 3] += shift
+    X[0, 3] += 100  # among the sampled rows, it hides a mean that the whole sum then shows
+    gram = Design.of(read_features(np.asarray(X, order=order))).whole_gram
+    assert_allclose(gram, np.corrcoef(X.T), atol=1e-13)
+
+
+def test_result_does_not_depend_on_the_threads(data, small_blocks):
+    kept, vectors = read_features(data[0]).storage, np.cos(np.arange(3.0 * N)).reshape(3, N)
+    shared = kept.correlate(vectors)
+    with threadpool_limits(1):
+        assert_array_equal(kept.correlate(vectors), shared)
+
+
+def test_products_run_on_the_workers(data, client, monkeypatch):
+    X = da.from_array(data[0], chunks=(50, 400))
+    design = Design.of(read_features(X))
+    monkeypatch.setattr(dense.Dense, "fetch", None)  # in this process only
+    assert design.row_gram.shape == (N, N)
+    assert design.group_grams(np.arange(20, 660).reshape(-1, 4)).shape == (160, 4, 4)
+    assert correlations.screen(design, np.arange(P)).max() > 0.5
+
+
+def test_sparse_products_make_nothing_dense(monkeypatch):
+    X = sparse.random_array((400, 900), density=0.01, rng=0)
+    design = Design.of(read_features(X))
+    fetched = []
+    fetch = type(design.features.storage).fetch
+
+    def counted(self, rows, columns, centre):
+        fetched.append(columns.size)
+        return fetch(self, rows, columns, centre)
+
+    monkeypatch.setattr(type(design.features.storage), "fetch", counted)
+    assert design.row_gram.shape == (400, 400)
+    assert design.group_grams(design.live[:800].reshape(-1, 4)).shape == (200, 4, 4)
+    assert correlations.screen(design, np.arange(900)).max() > 0.5
+    assert not any(fetched)
 
 
 @pytest.mark.parametrize("form", ["csc", "coo", "lil", "dok", "bsr"])
@@ -125,12 +241,31 @@ def test_sparse_input_is_not_changed(data):
     assert X.nnz == X.data.size == entries
 
 
-@pytest.mark.parametrize("convert", [sparse.csr_array, lambda X: da.from_array(X, (50, 400))])
-def test_missing_value_is_located(data, convert):
-    X = data[0].copy()
-    X[70, 500] = np.nan
-    with pytest.raises(ValueError, match=r"'x500'.*NaN.*row 70"):
-        hd.Lasso().fit(convert(X), data[1])
+@pytest.mark.parametrize("fault", [np.nan, np.inf])
+@pytest.mark.parametrize(
+    "convert",
+    [
+        *(CONVERSIONS[kind] for kind in ("csr", "float32", "float16", "strided")),
+        np.ascontiguousarray,
+        np.asfortranarray,
+        lambda X: da.from_array(X, (50, 400)),
+    ],
+)
+def test_missing_value_is_located_even_in_an_unused_column(data, convert, fault):
+    X, lasso = data[0].copy(), hd.Lasso().fit(*data)
+    X[70, 500] = fault
+    assert lasso.coef_[500] == 0
+    for call in lasso.predict, lambda X: hd.Lasso().fit(X, data[1]):
+        with pytest.raises(ValueError, match=r"'x500'.*(NaN|infinity).*row 70"):
+            call(convert(X))
+
+
+def test_dask_chunks_may_be_empty_but_not_sparse(data):
+    X, y = data
+    found = hd.Lasso().fit(da.from_array(X, ((50, 0, 40), (0, P))), y)
+    assert_allclose(found.coef_, hd.Lasso().fit(X, y).coef_, atol=1e-9)
+    with pytest.raises(ValueError, match="chunks are NumPy arrays"):
+        hd.Lasso().fit(da.from_array(X, (50, 400)).map_blocks(sparse.csr_array), y)
 
 
 def test_responses_spread_over_a_cluster(data, client):
