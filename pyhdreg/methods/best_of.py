@@ -17,11 +17,11 @@ from ..design import Columns, Data, Features, Problem
 from ..rules import Rule, Selection
 from ..summary import Summary
 from .base import Method
+from .group_lasso import MCP
 from .lasso import Lasso
 from .outside import fit_outside, is_estimator
 from .pls import PLS
 from .principal import Ridge
-from .two_stage import AdaptiveLasso
 
 
 @dataclass(eq=False, repr=False)
@@ -33,7 +33,7 @@ class BestOf(Method):
     estimators : list or mapping by label, optional
         Each estimator of this package brings all its candidates, or those at the levels that it
         fixes; its own `select` is not used. Any other scikit-learn regressor is one candidate, and
-        sees X as dense numbers, with factors coded. The default is `Lasso`, `AdaptiveLasso`,
+        sees X as dense numbers, with factors coded. The default is `Lasso`, `MCP`,
         `Ridge` and `PLS`.
     select : str or Rule
         The rule that chooses; it must apply to every estimator. Cross-validation gives them all
@@ -93,7 +93,7 @@ class BestOf(Method):
         """Return the estimators, by label."""
         given = self.estimators
         if given is None:
-            given = [Lasso(), AdaptiveLasso(), Ridge(), PLS()]
+            given = [Lasso(), MCP(), Ridge(), PLS()]
         if not isinstance(given, Mapping | list | tuple) or not given:
             raise ValueError(f"estimators must be a list or mapping of regressors, not {given!r}.")
         labelled = given.items() if isinstance(given, Mapping) else _label(given)

@@ -127,7 +127,7 @@ def test_one_standard_error_prefers_the_fewest_degrees_of_freedom():
         ({"estimators": []}, "list or mapping"),
         ({"estimators": [hd.Lasso]}, "must hold regressors"),
         ({"estimators": [LinearRegression()], "select": "bic"}, "apply to LinearRegression"),
-        ({"estimators": [hd.Lasso(), hd.PLS()], "select": "gcv"}, "apply are 'linselect', 'cv'"),
+        ({"estimators": [hd.Lasso(), hd.PLS()], "select": "gcv"}, "GCV does not apply.*'cv'"),
         ({"estimators": [LinearRegression()], "unpenalized": [0]}, "cannot keep"),
         (
             {"estimators": [hd.Lasso(), hd.Lasso(unpenalized=[1])], "select": "linselect"},
