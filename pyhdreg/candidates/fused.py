@@ -12,6 +12,7 @@ from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
 from ..design import Data, Design, Features, Problem, Schema
 from ..design.dense import Dense
+from ..design.storage import check_dense_size
 from .base import Spaces
 from .linear import LinearFits
 from .steps import StepFits
@@ -57,6 +58,7 @@ def jump_problem(problem: Problem) -> Problem:
     key = ("jumps", design)
     if key not in features.cache:
         live = design.live
+        check_dense_size(design.n, live.size + design.unpenalized.size)
         matrix = np.zeros((design.n, max(live.size, 1) + design.unpenalized.size), order="F")
         sums = matrix[:, : live.size]
         sums[:] = features.matrix(live)

@@ -126,7 +126,8 @@ class Design:
         """Yield ``multiply(columns, coefs)`` a block of rows at a time, each with its slice."""
         features, coefs = self.features, coefs * self.scale[columns]
         free = coefs @ self._loadings[:, columns].T
-        for part in blocks(self.n, max(coefs.shape), least=256):
+        # Callers turn a block into several arrays with a row for each of about 100 candidates.
+        for part in blocks(self.n, 4 * max(*coefs.shape, 128), least=256):
             rows = features.rows[part]
             block = features.storage.multiply(rows, columns, self.centre[columns], coefs)
             block *= self.root[part]
