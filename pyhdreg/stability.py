@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_scalar
 
-from ._solvers.jit import Bools, Floats
-from .design import read_data
+from ._solvers.jit import Bools
+from .design import Data, read_data
+from .methods.base import Method
 from .methods.linear import LinearMethod
 from .progress import progress
 
@@ -36,7 +37,7 @@ def stability(
     Parameters
     ----------
     estimator : regressor
-        Any that takes `sample_weight` and has `coef_`. It is tuned again on each half.
+        Any that has `coef_`, ours or scikit-learn's. It is tuned again on each half.
     X : array, sparse matrix or DataFrame (n, p)
     y : array (n,)
     sample_weight : array (n,), optional
@@ -65,16 +66,9 @@ def stability(
     data = read_data(X, y, sample_weight, all_levels=not getattr(estimator, "fit_intercept", True))
     features, rng, half = data.features, np.random.default_rng(random_state), data.n // 2
 
-    def weights_of(positions: Any) -> Floats:
-        # Rows leave by a weight of 0, so that X is not copied and factors keep all their levels.
-        weights = np.zeros(features.storage.shape[0])
-        given = features.weights
-        weights[features.rows[positions]] = 1.0 if given is None else given[positions]
-        return weights
-
     halves = (h for _ in range(n_pairs) for h in rng.permutation(data.n)[: 2 * half].reshape(2, -1))
     supports = Parallel(n_jobs, prefer="threads", return_as="generator")(
-        delayed(_support)(estimator, X, y, weights_of(positions)) for positions in halves
+        delayed(_support)(estimator, data.take(positions)) for positions in halves
     )
     counts = np.zeros(features.storage.shape[1])
     for support in progress(supports, "subsamples", 2 * n_pairs):
@@ -91,8 +85,13 @@ def stability(
     )
 
 
-def _support(estimator: Any, X: Any, y: ArrayLike, weights: Floats) -> Bools:
-    fit = clone(estimator).fit(X, y, sample_weight=weights)
+def _support(estimator: Any, half: Data) -> Bools:
+    fit, weights = clone(estimator), half.features.weights
+    if isinstance(fit, Method):
+        fit._fit(half)
+    else:
+        options = {} if weights is None else {"sample_weight": weights}
+        fit.fit(half.features.matrix(), half.y, **options)
     if not hasattr(fit, "coef_"):
         raise ValueError(f"stability needs an estimator with coef_, which {fit!r} lacks.")
     return np.atleast_2d(fit.coef_).any(axis=0)

@@ -17,6 +17,9 @@ _MAX_SHARE = 0.7
 # What a rival pays for that noise, in units of √(added df)/(n − df); and what it pays once the
 # evidence against LinSelect exceeds what is needed by a whole standard error.
 _CAUTIOUS, _BOLD = 2.5, 0.75
+# The least gain, in noise variances, that is worth a test: close neighbours on a path differ so
+# regularly from row to row that a trifle can be significant.
+_LEAST_GAIN = 20.0
 
 
 @dataclass(eq=False, repr=False)
@@ -74,6 +77,8 @@ class Auto(Rule):
         selection.parts["gcv"] = gcv
         selection.settled = bool(df[-1] >= min(cap, 1.3 * df[bolder] + 20))
         if not (selection.settled or fits.complete) or df[rival] <= df[chosen]:
+            return
+        if n * np.log(gcv[chosen] / gcv[rival]) < _LEAST_GAIN:
             return
         excess = _evidence(fits, chosen, rival) - self.threshold - 0.5 * (chosen == 0)
         if excess > 0:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._solvers.jit import Floats
 from .._solvers.penalty import solve_excess
-from ..candidates import Candidates
+from ..candidates import Candidates, Spaces
 from ..design import Problem
 from .base import Rule, Selection
 
@@ -128,9 +128,21 @@ class LinSelect(Rule):
             selection.settled = not admitted.flat[-1] or (
                 not self.whole_path
                 and _only_noise_is_left(dim, spaces.rss, cost)
+                and self._is_past_best(spaces, cost, scores[selection.index])
                 and not _signal_is_masked(fits.problem, dim.flat[-1], spaces.rss.flat[-1])
             )
         return selection
+
+    def _is_past_best(self, spaces: Spaces, cost: Floats, best: float) -> bool:
+        """Tell whether later fits will score worse than `best` on the spaces seen so far.
+
+        A shrunken fit often wins on a space far smaller than its support. Further on, fits come
+        nearer to y inside each space, but stray ever further outside it.
+        """
+        if np.ndim(spaces.outside) < 2:
+            return True
+        inside, outside = (np.asarray(part)[-1] for part in (spaces.inside, spaces.outside))
+        return bool((cost + inside / 2 + self.a * outside).min() > best)
 
 
 def _only_noise_is_left(dim: NDArray[Any], rss: Floats, cost: Floats) -> bool:

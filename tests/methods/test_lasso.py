@@ -1,0 +1,112 @@
+"""The lasso path, certified by its optimality conditions."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import linear_model
+
+import pyhdreg as hd
+
+
+def assert_optimal(X, y, path, penalty=1.0):
+    """Check the KKT conditions at every knot and half-way between knots, to 1e-9."""
+    alphas, coefs, intercepts = (
+        np.concatenate([values, (values[1:] + values[:-1]) / 2])
+        for values in (path.alphas, path.coefs.toarray(), path.intercepts)
+    )
+    spread = X.std(axis=0)
+    scaled = (X - X.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    residuals = y - intercepts[:, None] - coefs @ X.T
+    gradient, bound = residuals @ scaled / len(y), alphas[:, None] * penalty
+    gaps = np.where(coefs == 0, np.abs(gradient) - bound, np.abs(gradient - bound * np.sign(coefs)))
+    assert gaps.max() <= 1e-9 * max(np.abs(gradient[0]).max(), 1e-5 * y.std())
+    assert (np.diff(path.alphas) < 0).all()
+    assert path.alphas[-1] == 0
+
+
+def draw(seed, n, p, kind):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, p))
+    if kind == "ties":
+        X = 1.0 * (X > 0.5)
+        return X, rng.integers(0, 3, n).astype(float)
+    if kind == "correlated":
+        X += 3 * rng.standard_normal((n, 1))
+    if kind.endswith("copies"):
+        pairs = rng.integers(p, size=(2, p // 2))
+        jitter = 1e-9 * X[:, : p // 2] * (kind == "near copies")
+        X[:, : p // 2] = X[:, pairs[0]] - rng.integers(2, size=p // 2) * X[:, pairs[1]] + jitter
+    return X, X[:, :3].sum(axis=1) + (kind != "exact") * rng.standard_normal(n)
+
+
+KINDS = ["plain", "correlated", "copies", "near copies", "ties", "exact"]
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(3, 40), st.integers(1, 60), st.sampled_from(KINDS))
+def test_path_is_optimal(seed, n, p, kind):
+    X, y = draw(seed, n, p, kind)
+    assert_optimal(X, y, hd.Lasso().path(X, y))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("n", "p"), [(30, 3000), (150, 1200)])
+def test_path_on_a_working_set_is_optimal(n, p, kind):
+    X, y = draw(0, n, p, kind)
+    weights = np.random.default_rng(1).uniform(0.5, 2, p) if kind == "plain" else np.ones(p)
+    assert_optimal(X, y, hd.Lasso(penalty_weights=weights).path(X, y), weights)
+
+
+def test_tied_columns_enter_together():
+    lasso = hd.Lasso(0.01, fit_intercept=False, standardize=False)
+    assert_allclose(lasso.fit(np.eye(6)[:, :4], [2, 2, 2, 0, 0, 0]).coef_, [1.94, 1.94, 1.94, 0])
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_unscaled_weighted_fit_is_scikit_learns(fit_intercept):
+    X, y = draw(1, 40, 60, "plain")
+    X, weights = X * np.geomspace(0.1, 10, 60) + 1, np.linspace(0, 3, 40)
+    ours = hd.Lasso(0.2, standardize=False, fit_intercept=fit_intercept).fit(X, y, weights)
+    theirs = linear_model.Lasso(0.2, fit_intercept=fit_intercept, tol=1e-14, max_iter=10**6)
+    assert_allclose(ours.coef_, theirs.fit(X, y, weights).coef_, atol=1e-8)
+    assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-8)
+
+
+def test_integer_weights_repeat_rows_at_a_fixed_level():
+    X, y = draw(2, 30, 50, "plain")
+    counts = np.arange(30) % 4
+    repeated = hd.Lasso(0.1).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert_allclose(hd.Lasso(0.1).fit(X, y, counts).coef_, repeated.coef_, atol=1e-10)
+
+
+def test_infinite_weight_keeps_a_column_out():
+    X, y = draw(3, 60, 900, "plain")
+    path = hd.Lasso(penalty_weights={0: np.inf}).path(X, y)
+    assert_allclose(path.coefs.toarray()[:, 1:], hd.Lasso().path(X[:, 1:], y).coefs.toarray())
+
+
+def test_path_between_knots_is_the_fit_at_that_level():
+    X, y = draw(4, 30, 50, "correlated")
+    path = hd.Lasso().path(X, y)
+    for alpha in (100.0, 0.37, 0.0):
+        fit = hd.Lasso(alpha).fit(X, y)
+        assert_allclose(path.at(alpha).coef, fit.coef_, atol=1e-10)
+        assert_allclose(path.at(alpha).intercept, fit.intercept_, atol=1e-10)
+
+
+def test_refit_is_least_squares_on_the_support():
+    X, y = draw(5, 50, 80, "plain")
+    support = hd.Lasso(0.3).fit(X, y).support_
+    fit = hd.Lasso(0.3, refit=True).fit(X, y)
+    assert_array_equal(fit.support_, support)
+    expected = np.linalg.lstsq(np.c_[np.ones(50), X[:, support]], y)[0]
+    assert_allclose(np.r_[fit.intercept_, fit.coef_[support]], expected)
+
+
+def test_max_features():
+    X, y = draw(6, 50, 80, "plain")
+    assert (hd.Lasso(max_features=4).path(X, y).coefs != 0).sum(axis=1).max() == 4
+    with pytest.raises(ValueError, match="max_features"):
+        hd.Lasso(0.01, max_features=4).fit(X, y)

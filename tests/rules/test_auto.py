@@ -1,0 +1,41 @@
+"""The default rule keeps LinSelect's choice where that is right, and rescues it elsewhere."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import pyhdreg as hd
+
+
+def studies(n_signals, **options):
+    return [
+        hd.datasets.make_grouping_study(
+            n_signals=n_signals, n_test=300, random_state=seed, **options
+        )
+        for seed in range(5)
+    ]
+
+
+def risk(estimator, draws):
+    errors = [estimator.fit(d.X, d.y).predict(d.X_test) - d.X_test @ d.coef for d in draws]
+    return np.mean(np.square(errors))
+
+
+def test_linselect_decides_on_a_sparse_signal():
+    for study in studies(2):
+        fit = hd.Lasso().fit(study.X, study.y)
+        assert fit.summary().facts["chosen by"] == "LinSelect"
+        assert_array_equal(fit.coef_, hd.Lasso(select="linselect").fit(study.X, study.y).coef_)
+
+
+def test_dense_signal_is_fitted_about_as_well_as_by_cross_validation():
+    draws = studies(40)
+    found = risk(hd.Lasso(), draws)
+    assert found < 0.6 * risk(hd.Lasso(select="linselect"), draws)
+    assert found < 1.25 * risk(hd.Lasso(select=hd.CrossValidation(5)), draws)
+
+
+@pytest.mark.parametrize("estimator", [hd.MCP(), hd.SCAD(), hd.Lasso(refit=True)], ids=repr)
+def test_fits_that_jump_are_not_followed_into_overfitting(estimator):
+    draws = studies(5, n=100, p=300)
+    assert risk(estimator, draws) < risk(hd.Lasso(), draws)
