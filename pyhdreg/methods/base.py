@@ -181,7 +181,9 @@ class Method(RegressorMixin, BaseEstimator, ABC):
     def _whole_path(self, X: Any, y: ArrayLike, alphas: Any, sample_weight: Any) -> Any:
         method = self._unfitted()
         if alphas is not None:
-            method.set_params(alpha=alphas)
+            if "alpha" not in vars(method):
+                raise ValueError(f"{type(self).__name__} has no parameter alpha to take alphas.")
+            vars(method)["alpha"] = alphas
         problem = method._problem(method._read(X, y, sample_weight))
         return whole(progress(method._propose(problem, method._levels()), "stages of the path"))
 
