@@ -21,6 +21,11 @@ MAX_ACTIVE = 500
 _FIRST_STAGE = 32
 # A constraint may be exceeded by this share, so that rounding error causes no pivot.
 _NEGLIGIBLE = 1e-9
+# Below this share of the largest correlation, a Gram matrix cannot tell near copies apart.
+_NOISE = 1e-7
+# The near copy of an active column moves at less than this share of the others' speed. To pivot
+# on it would make the basis singular.
+_LEAST_SPEED = 1e-7
 
 
 def trace_dantzig(problem: Problem, weights: Floats, floor: float, cap: int) -> Iterator[Knots]:
@@ -81,8 +86,10 @@ class _Basis:
         self.design, self.xty = problem.design, problem.xty
         self.allowed = np.isfinite(weights)
         self.weights = np.where(self.allowed, weights, 1.0)
-        self.noise = max(_NEGLIGIBLE * np.abs(self.xty).max(), 1e-14 * np.sqrt(problem.tss))
+        self.noise = max(_NOISE * np.abs(self.xty).max(), 1e-14 * np.sqrt(problem.tss))
         self.active, self.tight = _Signed(self.design.p), _Signed(self.design.p)
+        #: Constraints that the tight ones imply, but for rounding.
+        self.implied: list[int] = []
         self._rows: dict[int, Floats] = {}
 
     def follow(self, floor: float) -> Iterator[tuple[float, Ints, Floats]]:
@@ -90,9 +97,11 @@ class _Basis:
         alpha, stalls = np.inf, 0
         while True:
             (active, _, rows), (tight, sides, _) = self.active.view(), self.tight.view()
-            inverse = np.linalg.inv(rows[:, tight])
+            square = rows[:, tight]
             # Both rows, here and below: the value at alpha = 0, and its rate of change.
-            coefs = np.array([self.xty[tight], -self.weights[tight] * sides]) @ inverse
+            coefs = np.linalg.solve(
+                square.T, np.c_[self.xty[tight], -self.weights[tight] * sides]
+            ).T
             products = -(coefs @ rows)
             products[0] += self.xty
             levels = self._event_levels(coefs, products)
@@ -109,29 +118,31 @@ class _Basis:
                 raise RuntimeError(f"The Dantzig path is stuck among ties at alpha={alpha:.6g}.")
             if alpha <= floor:
                 return
-            self._pivot(inverse, event - active.size, products[0])
+            self._pivot(square, event - active.size, products[0])
 
     def _event_levels(self, coefs: Floats, products: Floats) -> Floats:
         """Return the level at which each coefficient, then each constraint, would fail."""
         signs, sides = self.active.view()[1], np.sign(products[0])
         excess = np.concatenate([-signs * coefs[0], np.abs(products[0]) * self.allowed])
         rates = np.concatenate([signs * coefs[1], self.weights - sides * products[1]])
-        excess[signs.size + self.tight.view()[0]] = 0.0
+        excess[signs.size :][[*self.tight.view()[0], *self.implied]] = 0.0
         return _ratios(excess, np.maximum(rates, 1e-300), excess > self.noise, 0.0)
 
-    def _pivot(self, inverse: Floats, event: int, products: Floats) -> None:
+    def _pivot(self, square: Floats, event: int, products: Floats) -> None:
         """Move the dual variables until one is 0, or a column's dual constraint is tight.
 
         `event` is a constraint that has become tight or, counted back from the end of the active
         columns, a coefficient that has become 0.
         """
         (active, signs, _), (tight, sides, rows) = self.active.view(), self.tight.view()
-        duals, size = inverse @ (self.weights[active] * signs), active.size
+        size = active.size
         if event < 0:
-            move, push = -signs[event] * inverse[:, event], np.zeros(products.size)
+            pull, push = signs * (np.arange(size) == size + event), np.zeros(products.size)
         else:
             side, row = np.sign(products[event]), self._gram_row(event)
-            move, push = -inverse @ (side * row[active]), side * row
+            pull, push = side * row[active], side * row
+        # An explicit inverse would leave residuals that pass for pivots among dependent columns.
+        duals, move = np.linalg.solve(square, np.c_[self.weights[active] * signs, -pull]).T
         loads, rates = np.array([duals, move]) @ rows
         rates += push
         rates[active] = 0.0
@@ -139,18 +150,20 @@ class _Basis:
             rates[active[event]] = -signs[event]
         room = np.concatenate([sides * duals, self.weights - np.sign(rates) * loads])
         speed = np.concatenate([-sides * move, np.abs(rates) * self.allowed])
+        speed[speed < max(_LEAST_SPEED * speed.max(), DEPENDENT * (1 + np.abs(move).sum()))] = 0.0
         scale = np.concatenate([self.weights[tight], self.weights])
         # Harris's ratio test: of those that block at nearly the same point, take the best pivot.
         reach = _ratios(np.maximum(room, 0.0) + _NEGLIGIBLE * scale, speed, speed > 0, np.inf).min()
         blocker = int(np.where(room <= min(reach, 1e200) * speed, speed, 0.0).argmax())
         if event >= 0:
-            if speed[blocker] <= DEPENDENT * (1 + np.abs(move).sum()):
-                self.allowed[event] = False  # the tight constraints imply it, but for rounding
+            if not speed[blocker]:
+                self.implied.append(event)
                 return
             self.tight.put(min(blocker, size), event, side, row)
         elif blocker < size:
             self.tight.drop(blocker)
             self.active.drop(size + event)
+        self.implied.clear()
         if blocker >= size:
             new = blocker - size
             self.active.put(size + min(event, 0), new, np.sign(rates[new]), self._gram_row(new))

@@ -175,6 +175,10 @@ class _Homotopy:
             alphas[1:],
             coefs[1:],
         )
+        if status == solver.STALLED and alphas[count] < 1e-8 * self.alphas[0]:
+            # Only rounding error is left to fit, and near copies would trade places for ever.
+            alphas[count + 1], coefs[count + 1] = self.floor, coefs[count]
+            count, status = count + 1, solver.AT_FLOOR
         if status == solver.STALLED:
             raise RuntimeError(f"The lasso path is stuck among ties at alpha={alphas[count]:.6g}.")
         # Rounding can put the event at which the last run stopped a hair below its own knot.

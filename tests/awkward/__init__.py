@@ -17,7 +17,7 @@ REFUSALS = re.compile(
 
 
 def check(problem):
-    """Raise unless the fit is sound; return "fitted", or "refused" for a documented refusal."""
+    """Raise unless the fit is sound; return "fitted", or how the estimator owned up to a limit."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         for category in (RuntimeWarning, ConvergenceWarning):
@@ -27,6 +27,10 @@ def check(problem):
         except ValueError as error:
             if REFUSALS.search(str(error)):
                 return "refused"
+            raise
+        except ConvergenceWarning as warning:
+            if "chains" in str(warning):  # A sampler has no optimum to reach.
+                return "warned of its chains"
             raise
         assert np.isfinite(fit.predict(problem.stored)).all(), "a prediction is not finite"
         assert 0 <= fit.sigma_ < np.inf, "sigma_ is not finite"

@@ -24,10 +24,18 @@ def test_awkward_problems(entry):
 
 @pytest.mark.parametrize(
     ("estimator", "seed"),
-    [(hd.GroupLasso(), 1), (hd.MCP(), 21), (hd.MCP(), 64), (hd.SCAD(), 96)],
+    [
+        (hd.GroupLasso(), 1),
+        (hd.MCP(), 21),
+        (hd.MCP(), 64),
+        (hd.SCAD(), 96),
+        (hd.BestOf(), 345),
+        (hd.Dantzig(), 248),
+        (hd.Dantzig(), 288),
+    ],
     ids=repr,
 )
-def test_descent_converges_on_copies_of_columns(estimator, seed):
+def test_solvers_finish_on_near_copies_of_columns(estimator, seed):
     assert check(draw(Entry(estimator), seed)) == "fitted"
 
 
