@@ -52,6 +52,7 @@ from .plotting import plot_groups as plot_groups
 from .plotting import plot_path as plot_path
 from .plotting import plot_residuals as plot_residuals
 from .plotting import plot_smoother as plot_smoother
+from .plotting import plot_stability as plot_stability
 from .rules import AIC as AIC
 from .rules import BIC as BIC
 from .rules import EBIC as EBIC

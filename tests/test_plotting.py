@@ -105,6 +105,14 @@ def test_components_of_numbers_and_factors(X, y):
         assert_array_equal(line.get_ydata(), fit.component(name))
 
 
+def test_stability_is_sorted_and_cut():
+    table = pd.DataFrame({"frequency": [0.2, 1, 0.9], "false_bound": [np.inf, 0.5, 2]}, NAMES[:3])
+    display = hd.plot_stability(table, top=2)
+    assert_array_equal(display.artists_["frequency"].datavalues, [1, 0.9])
+    assert display.artists_["cut"].get_ydata()[0] == 0.5
+    assert drawn_texts(display) & set(NAMES) == {"$x_1$", "a`+b"}
+
+
 def test_empty_model(X):
     fit = hd.Lasso().fit(X, np.ones(40))
     assert "every coefficient is 0" in drawn_texts(hd.plot_coefficients(fit))

@@ -1,6 +1,6 @@
 """Plots of fits and groupings. They need matplotlib (the extra ``plot``), but only when drawn."""
 
-from .coefficients import plot_coefficients, plot_path
+from .coefficients import plot_coefficients, plot_path, plot_stability
 from .criterion import plot_criterion
 from .display import Display
 from .fitted import plot_components, plot_residuals, plot_smoother
@@ -16,4 +16,5 @@ __all__ = [
     "plot_path",
     "plot_residuals",
     "plot_smoother",
+    "plot_stability",
 ]
