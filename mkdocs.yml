@@ -20,6 +20,7 @@ nav:
       - real-data.md
   - Methods:
       - lasso.md
+      - group-lasso.md
       - grlol.md
       - elastic-net.md
       - ridge.md

@@ -15,14 +15,12 @@ from ..grouping import Groups
 from .supports import SupportFits
 
 #: Up to this many active columns, the Jacobian's trace is computed at every level.
-EVERY_LEVEL = 300
+EVERY_LEVEL = 160
 #: Past this many, the Jacobian is not computed at all: its cost grows with their cube.
 MAX_JACOBIAN = 4000
 
 #: Keeps a Hessian definite when the active columns depend on each other.
 RIDGE = 1e-9
-
-_STRIDE = 8
 
 
 @dataclass(eq=False)
@@ -94,7 +92,8 @@ class GroupFits(SupportFits):
             return super().df
         design = self.problem.design
         index, sizes = np.arange(len(self)), self._sizes
-        is_exact = (sizes <= EVERY_LEVEL) | (index % _STRIDE == 0) | (index == index[-1])
+        stride = 8 * 2 ** np.searchsorted([2 * EVERY_LEVEL, 4 * EVERY_LEVEL], sizes)
+        is_exact = (sizes <= EVERY_LEVEL) | (index % stride == 0) | (index == index[-1])
         exact = np.flatnonzero(is_exact & (sizes <= MAX_JACOBIAN))
         df = np.array([self._trace(level) for level in exact.tolist()])
         if exact.size < len(self):

@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._solvers.groups import bases as solver
 from .._solvers.groups.bases import FIRST, OFFSET, RANK, SIZE
@@ -90,10 +92,10 @@ class GroupBases:
         out = self._transform(rows, True, np.empty((self.columns.size, rows.shape[1])))
         return out.T.reshape(*coefs.shape[:-1], self.columns.size)
 
-    def merge(self, coefs: Floats) -> tuple[Ints, Floats]:
-        """Return the sorted columns, and their coefficients given the latent ones."""
+    def collect(self, values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+        """Return the sorted columns, and the sums of `values` over their entries in `columns`."""
         order = self.columns.argsort(kind="stable")
-        columns, values = self.columns[order], self.to_columns(coefs).take(order, -1)
+        columns, values = self.columns[order], values.take(order, -1)
         if (columns[1:] > columns[:-1]).all():
             return columns, values
         columns, firsts = np.unique(columns, return_index=True)

@@ -17,9 +17,6 @@ from ..design import Problem
 from ..design.bases import GroupBases
 from ..design.storage import BLOCK, MAX_DENSE, blocks
 
-#: A fit is certified when each group meets its optimality condition to this share of its threshold.
-#: For the convex penalties, the duality gap is then at most twice this share of the objective.
-TOLERANCE = 1e-7
 #: The sweeps after which a level is given up, with a warning.
 MAX_SWEEPS = 50_000
 
@@ -40,7 +37,7 @@ class Solutions(NamedTuple):
 
 
 class Descent:
-    """Follows the solution as μ falls.
+    """Follows the solution as μ falls, until each group is optimal to `tol` times its threshold.
 
     There are three tiers. Sweeps run on the active groups. After each level the kernel scans the
     working set for more of them, and after a batch of levels one pass checks all the other groups.
@@ -54,13 +51,14 @@ class Descent:
         The number of latent columns that sweeps run on.
     """
 
-    def __init__(self, problem: Problem, penalty: GroupPenalty) -> None:
+    def __init__(self, problem: Problem, penalty: GroupPenalty, tol: float) -> None:
         # Rounding can make a singular Gram matrix indefinite, and the objective unbounded.
         self.design, self.penalty = (
             problem.design,
             replace(penalty, ridges=penalty.ridges + DAMPING),
         )
-        self.given = penalty
+        # Where a concave penalty is flat, the same violation means a larger error.
+        self.given, self.tol = penalty, tol / 100 if penalty.concavity else tol
         self.y, self.xty = np.atleast_2d(problem.y, problem.xty)
         # Correlations below this are rounding error.
         self.noise = 1e-12 * np.sqrt(problem.tss)
@@ -197,9 +195,7 @@ class Descent:
         stop = start = self.mus.size
         count, mus = start + min(most, mus.size), np.concatenate([self.mus, mus, mus[-1:]])
         coefs, efforts, status = self.trail, np.zeros(count, np.intp), FULL
-        # Where a concave penalty is flat, the same violation means a larger error.
-        tolerance = TOLERANCE / 100 if self.penalty.concavity else TOLERANCE
-        limits = tolerance, self.noise, MAX_SWEEPS, max_active
+        limits = self.tol, self.noise, MAX_SWEEPS, max_active
         while status != DONE:
             if status == FULL:
                 known, coefs = coefs, np.zeros((count, len(self.active.identity), len(self.y)))
@@ -225,7 +221,7 @@ class Descent:
             ratios = penalty.bases.norms(products.reshape(-1, len(self.y), design.p))
             ratios -= self.noise
             ratios /= penalty.weights
-            ratios /= np.maximum(mus[part, None], 1e-100 * self.top) * (1 + TOLERANCE)
+            ratios /= np.maximum(mus[part, None], 1e-100 * self.top) * (1 + self.tol)
             before, last = ratios[-2] if len(ratios) > 1 else ratios[0], ratios[-1]
             outside = ratios * self.is_outside
             worst = np.maximum(worst, outside.max(axis=0))

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_scalar
 
 from .._solvers.jit import Floats, Ints
 from ..candidates import Levels
@@ -18,7 +17,7 @@ from ..grouping import Groups, resolve_groups
 from ..grouping.strategies import fixed_groups
 from ..rules import Rule
 from ..summary import Summary
-from .group_path import trace_groups
+from .group_path import TOLERANCE, trace_groups
 from .linear import SparseMethod
 
 #: For each concave penalty: where it starts to bend, in thresholds, and its default gamma.
@@ -42,6 +41,10 @@ class GroupPenalized(SparseMethod):
     penalty_weights : array (p,) or mapping by column name, optional
         Multipliers w of each column's penalty, never rescaled. 0 leaves a column unpenalised, and
         infinity keeps it out.
+    tol : float
+        The largest violation of a group's optimality condition, as a share of its threshold. For a
+        convex penalty the duality gap is at most twice this share of the objective. Concave
+        penalties are solved to a hundredth of it.
 
     Attributes
     ----------
@@ -53,6 +56,7 @@ class GroupPenalized(SparseMethod):
     l2: float = 0.0
     refit: bool = False
     penalty_weights: Any = None
+    tol: float = TOLERANCE
 
     def _groups(self, problem: Problem) -> Groups:
         """Return the groups; by default each of the caller's columns is one."""
@@ -83,9 +87,10 @@ class GroupPenalized(SparseMethod):
         return np.union1d(free, groups.members[is_free[groups.owner]])
 
     def _penalty(self, design: Design, groups: Groups) -> GroupPenalty:
-        check_scalar(self.l2, "l2", Real, min_val=0, max_val=np.inf, include_boundaries="left")
-        if np.isnan(self.l2):
-            raise ValueError("l2 must be a number, not NaN.")
+        if not (isinstance(self.l2, Real) and 0 <= self.l2 < np.inf):
+            raise ValueError(f"l2 must be a finite number, 0 or more, not {self.l2!r}.")
+        if not (isinstance(self.tol, Real) and 0 < self.tol < 1):
+            raise ValueError(f"tol must be a number between 0 and 1, not {self.tol!r}.")
         shape = self._shape()
         bases = GroupBases.of(design, groups.members, groups.starts)
         units = np.ones(len(groups)) if self.standardize else 1 / bases.spreads
@@ -98,7 +103,7 @@ class GroupPenalized(SparseMethod):
         penalty = self._penalty(problem.design, groups)
         is_grouped = not groups.from_response and penalty.bases.sizes.max() > 1
         n_groups = int(np.isfinite(penalty.weights).sum()) if is_grouped else None
-        for fits in trace_groups(self, problem, penalty, levels, n_groups):
+        for fits in trace_groups(self, problem, penalty, levels, n_groups, float(self.tol)):
             fits.partition = groups
             yield fits.refitted() if self.refit else fits
 
@@ -166,11 +171,13 @@ class GroupLasso(GroupPenalized):
     def _adopt(self, fits: GroupFits, index: int) -> None:
         super()._adopt(fits, index)
         groups, design = fits.partition, fits.problem.design
-        # A group with no penalised column is in the fit if one of its coefficients is.
-        counts = np.add.reduceat(design.scale[groups.members] > 0, groups.starts[:-1])
-        is_used = np.isin(groups.members, np.intersect1d(design.unpenalized, self.support_))
-        free = np.flatnonzero(np.add.reduceat(is_used, groups.starts[:-1]) * (counts == 0))
-        chosen = np.union1d(fits.selected_groups(index), free)
+        assert groups is not None
+        chosen = fits.selected_groups(index)
+        if design.unpenalized.size:
+            # A group with no penalised column is in the fit if one of its coefficients is.
+            is_free = np.isin(groups.members, np.intersect1d(design.unpenalized, self.support_))
+            penalised = groups.owner[design.scale[groups.members] > 0]
+            chosen = np.union1d(chosen, np.setdiff1d(groups.owner[is_free], penalised))
         self.selected_groups_ = [groups.labels[group] for group in chosen.tolist()]
         self._n_groups = len(groups)
 

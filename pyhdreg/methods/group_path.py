@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: The number of levels in the default grid, unless it has to go on.
 N_LEVELS = 100
+#: The default tolerance, which gives coefficients to about six digits.
+TOLERANCE = 1e-7
 
 # It goes on in steps of this ratio, so many levels at a time, down to this share of its top.
 _RATIO, _EXTENSION, _BOTTOM = 0.85, 6, 1e-9
@@ -30,12 +32,13 @@ def trace_groups(
     penalty: GroupPenalty,
     levels: Levels | None,
     n_groups: int | None = None,
+    tol: float = TOLERANCE,
 ) -> Iterator[GroupFits]:
     """Yield the fits at `levels`, or ever longer beginnings of the path on the default grid.
 
     Given `n_groups`, a support is weighed as a choice among so many groups, not among columns.
     """
-    design, descent = problem.design, Descent(problem, penalty)
+    design, descent = problem.design, Descent(problem, penalty, tol)
     root, cap = np.sqrt(design.n), method._size_cap(design)
     alphas = _default_grid(design, descent.top / root)
     hidden, end = 0, min(N_LEVELS, alphas.size)
@@ -100,11 +103,9 @@ def _candidates(
     n_groups: int | None,
 ) -> GroupFits:
     bases = solved.penalty.bases
-    columns, coefs = bases.merge(solved.latent)
+    columns, coefs = bases.collect(bases.to_columns(solved.latent))
     is_active = solved.penalty.norms(solved.latent) > 0
-    selected = np.zeros((alphas.size, columns.size), bool)
-    candidate, entry = np.nonzero(is_active.repeat(bases.sizes, axis=1))
-    selected[candidate, np.searchsorted(columns, bases.columns)[entry]] = True
+    selected = bases.collect(is_active.repeat(bases.sizes, axis=1))[1] > 0
     return (GroupFits if problem.y.ndim == 1 else TaskFits)(
         method=method,
         problem=problem,

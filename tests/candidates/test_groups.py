@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 import pyhdreg as hd
 from pyhdreg._solvers.groups import jacobian
 from pyhdreg.candidates import groups as module
-from pyhdreg.methods import group_descent
 from r_reference.fixtures import simulation
 
 LABELS = np.repeat(np.arange(12), [1, 2, 3, 4] * 3)
@@ -34,7 +33,6 @@ def candidates(model, X, y, alphas=None, weights=None):
     ids=str,
 )
 def test_jacobian_matches_finite_differences(model, monkeypatch):
-    monkeypatch.setattr(group_descent, "TOLERANCE", 1e-11)
     monkeypatch.setattr(jacobian, "_LEAF", 4)
     d, rng = simulation(0, 20, 30), np.random.default_rng(0)
     weights, y = rng.uniform(0.5, 2, 20), d.y
@@ -42,7 +40,7 @@ def test_jacobian_matches_finite_differences(model, monkeypatch):
         y = y[:, None] + rng.standard_normal((20, 3))
 
     def fitted(response):
-        return model.set_params(alpha=0.3).fit(d.X, response, weights).predict(d.X)
+        return model.set_params(alpha=0.3, tol=1e-11).fit(d.X, response, weights).predict(d.X)
 
     steps = 1e-3 * np.eye(y.size).reshape(-1, *y.shape)
     slopes = [np.vdot(fitted(y + step) - fitted(y - step), step) / 2e-6 for step in steps]

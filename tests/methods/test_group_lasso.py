@@ -53,6 +53,12 @@ def test_duality_gap_is_small(problem):
     assert GroupProblem(X, y, groups).gaps(hd.GroupLasso(groups).path(X, y)).max() < 2e-7
 
 
+def test_tol_bounds_the_duality_gap():
+    d = simulation(0, 50, 200, group_size=5)
+    path = hd.GroupLasso(d.groups, tol=1e-3).path(d.X, d.y)
+    assert 1e-6 < GroupProblem(d.X, d.y, d.groups).gaps(path).max() < 2e-3
+
+
 @each_penalty
 @pytest.mark.parametrize("size", [1, 4, 25])
 @pytest.mark.parametrize("form", ["columns", "gram"])
@@ -214,7 +220,9 @@ def test_linselect_weighs_groups(data):
     row = fit.selection_.iloc[fit.selected_index_]
     count = len(fit.selected_groups_)
     dim = 3 * count + 1
-    penalty = hd.linselect_penalty(dim, 50, np.log(comb(4, min(count, 2)) * (count + 1) * (dim + 1)))
+    penalty = hd.linselect_penalty(
+        dim, 50, np.log(comb(4, min(count, 2)) * (count + 1) * (dim + 1))
+    )
     assert row.n_groups == count > 0
     assert_allclose(row.score, row.rss * (1 + penalty / (50 - dim)))
 
@@ -235,6 +243,7 @@ def test_groups_may_be_built_from_the_data():
         ({"penalty": "scad", "gamma": 2}, "gamma must exceed 2"),
         ({"l2": -1.0}, "l2"),
         ({"l2": np.nan}, "l2"),
+        ({"tol": 0.0}, "tol"),
         ({"groups": [0, 1]}, "one label per column"),
         ({"groups": "BGa", "penalty_weights": [1]}, "groups that are given"),
     ],
