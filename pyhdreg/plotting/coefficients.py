@@ -51,7 +51,8 @@ def plot_path(fit: Any, X: Any = None, *, ax: Any = None) -> Display:
         (fit, None) if isinstance(fit, Path) else (single_fit(fit).path_, fit.selected_index_)
     )
     if not isinstance(path, LinearPath):
-        raise ValueError("This method has no path of coefficients: see plot_criterion.")
+        other = "plot its best_estimator_" if hasattr(fit, "best_estimator_") else "plot_criterion"
+        raise ValueError(f"This fit has no path of coefficients. Try instead: {other}.")
     if len(path) < 2:
         raise ValueError("This path has a single candidate: see plot_coefficients.")
     ax = new_axes() if ax is None else ax

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._solvers.jit import Floats, Ints
 from ..candidates import Levels
+from .display import name_columns
 
 
 class LevelAxis(NamedTuple):
@@ -15,6 +16,8 @@ class LevelAxis(NamedTuple):
     candidates: Ints
     values: Floats
     is_log: bool
+    #: The levels, if they are not numbers.
+    names: list[Any] | None
 
     @classmethod
     def through(cls, levels: Levels, chosen: int | None) -> "LevelAxis":
@@ -27,20 +30,22 @@ class LevelAxis(NamedTuple):
             if other != name and same.sum() > 1 and len(set(values[kept].tolist())) > 1:
                 shown = f"{values[index]:.3g}" if values.dtype.kind == "f" else values[index]
                 label, kept = f"{label}, at {other} = {shown}", same
-        values = levels[name]
+        values, names = levels[name], None
         if values.dtype.kind not in "iuf":
-            label, values = label.replace(name, "candidate", 1), np.arange(kept.size)
+            values, names = kept.cumsum() - 1, values[kept].tolist()
         kept &= np.isfinite(values)
         positive = values[kept & (values > 0)]
         is_log = bool(positive.size) and positive.max() > 30 * positive.min()
         is_log &= values.dtype.kind == "f" or bool((values[kept] > 0).all())
         is_log &= chosen is None or bool(values[chosen] > 0)
         candidates = np.flatnonzero(kept & (values > 0) if is_log else kept)
-        return cls(label, candidates, values[candidates], is_log)
+        return cls(label, candidates, values[candidates], is_log, names)
 
     def draw(self, ax: Any, chosen: int | None) -> Any:
         """Label the axis, simplest fits on the left, and return the line that marks the choice."""
-        if self.is_log:
+        if self.names:
+            name_columns(ax, self.names)
+        elif self.is_log:
             ax.set_xscale("log")
         elif self.values.dtype.kind != "f":
             ax.locator_params(axis="x", integer=True)
