@@ -12,6 +12,7 @@ nav:
       - data.md
       - plots.md
       - recipes.md
+      - scaling.md
       - limits.md
   - Which estimator?:
       - defaults.md

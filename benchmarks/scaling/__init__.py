@@ -1,0 +1,1 @@
+"""The figures of docs/scaling.md: ``python -m benchmarks.scaling [part ...]``."""
