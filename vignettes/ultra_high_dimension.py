@@ -84,7 +84,7 @@ for axes, ((n, p), sparsities) in zip(panels, SPARSITIES.items(), strict=True):
     rows = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     tables.append(f"With n = {n} and p = {p}, the boundary is k = {boundary:.1f}.\n\n{rows}\n")
 panels[0].set_ylabel("Worst risk over nσ²")
-panels[0].legend()
+panels[1].legend(loc="upper left")
 
 body = "\n".join(tables)
 page = f"""# The price of not knowing the variance
@@ -99,8 +99,8 @@ theorem, as stated in Giraud's slides). [`diagnose`](diagnostics.md) tells which
 `python vignettes/ultra_high_dimension.py` wrote this page. The columns are independent and
 Gaussian, and k coefficients are equal. Each figure is ‖fit − mean‖²/(nσ²), averaged over {RUNS}
 runs, at the worst of the coefficient sizes σ, 10σ and 100σ. Both rules choose among least-squares
-fits on the supports of one lasso path; the one that knows σ minimises RSS + 2σ²·min(df + log C(p,
-df − 1), n).
+fits on the supports of one lasso path; the one that knows σ minimises
+RSS + 2σ²·min(df + log C(p, df − 1), n).
 
 {body}
 The slides draw the minimax risk, over all estimators, designs and signals. These are two estimators
