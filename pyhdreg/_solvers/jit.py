@@ -28,10 +28,16 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on first use, and keep the result on disk if anywhere is writable."""
+    options = _OPTIONS | options
     try:
-        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:
-        return numba.njit(**_OPTIONS, **options)(function)
+        return numba.njit(**options)(function)
+
+
+def scalar_kernel(function: Function) -> Function:
+    """Like `kernel`, for sums over scattered values, which are slower as vectors of gathers."""
+    return kernel(function, fastmath={"contract"})
 
 
 def lean_kernel(function: Function) -> Function:

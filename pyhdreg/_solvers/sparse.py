@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import Floats, Ints, kernel, unsigned
+from .jit import Floats, Ints, kernel, scalar_kernel, unsigned
 
 Indices = NDArray[Any]
 
@@ -44,7 +44,7 @@ def column_moments(
         out[0, j], out[1, j] = mean + drift / whole, abs(squares - drift * drift / whole)
 
 
-@kernel
+@scalar_kernel
 def column_products(
     values: Floats,
     rows: Indices,
