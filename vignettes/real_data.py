@@ -89,7 +89,8 @@ genes, and bands of 5 wavelengths. `python vignettes/real_data.py` writes this p
 The table gives the root mean squared error over three repeats of 10-fold cross-validation, and the
 median number of columns in use. Each estimator tunes itself on the training rows, with its defaults
 unless stated. The responses have standard deviations of {spreads}. With so few rows, small
-differences are within the noise.
+differences are within the noise. On bardet a single row can decide a figure: one response lies 7
+standard deviations below the mean, and some fits extrapolate badly to a held-out row.
 
 {table}
 
