@@ -101,8 +101,8 @@ class _Homotopy:
         kept = np.empty(0, np.intp)
         while self.alphas[-1] > self.floor:
             active = self.columns[self.coefs[-1] != 0]
-            extra = 2 * (min(size, self.max_rank) - active.size) + 48
-            self._choose_working_set(np.union1d(kept, active), extra // 2 if kept.size else extra)
+            extra = 4 * (min(size, self.max_rank) - active.size) + 48
+            self._choose_working_set(np.union1d(kept, active), extra // 3 if kept.size else extra)
             alphas, coefs, status = self._follow(size)
             met = np.flatnonzero(self.goal(alphas, self.working, coefs)[1:] if self.goal else [])
             if met.size:
@@ -199,8 +199,7 @@ class _Homotopy:
         anchors = np.arange(alphas.size) if alphas.size <= _FEW_KNOTS else _choose_anchors(alphas)
         excess = self.problem.correlations(columns, coefs[anchors])
         np.abs(excess, out=excess)
-        before, last = excess[-2:] / np.maximum(alphas[anchors[-2:], None], 1e-8 * alphas[0])
-        self.urgency = (last + np.maximum(last - before, 0.0)) / self.weights
+        self.urgency = excess[-1] / self.weights
 
         for row, alpha in zip(excess, alphas[anchors], strict=True):
             row -= max(alpha, _TINY) * self.weights  # what the correlation exceeds its bound by
