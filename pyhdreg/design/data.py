@@ -84,7 +84,7 @@ def read_features(
     if isinstance(X, pd.DataFrame):
         X, schema = read_table(X, fitted, all_levels, rows)
     elif np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     storage = _store(X)
     return Features(storage, schema or Schema(storage.shape[1]), np.arange(storage.shape[0]))
 
@@ -155,7 +155,7 @@ def _read_response(y: Any, n: int) -> Floats:
     elif isinstance(y, pd.DataFrame):
         y = np.transpose([_read_response(column, n) for _, column in y.items()])
     elif np.ma.isMaskedArray(y):
-        y = y.astype(np.float64).filled(np.nan)
+        y = np.ma.filled(y.astype(np.float64), np.nan)
     if not (isinstance(y, np.ndarray) and y.dtype == np.float64 and y.ndim == 1):
         try:
             y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)

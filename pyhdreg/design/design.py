@@ -54,7 +54,8 @@ class Design:
         else:
             self.centre, squares = np.zeros(self.p), squares + self.n * mean**2
 
-        self._basis, self._loadings = np.empty((0, self.n)), np.empty((0, self.p))
+        self._basis: Floats = np.empty((0, self.n))
+        self._loadings: Floats = np.empty((0, self.p))
         left = self._remove_unpenalized(squares) if unpenalized.size else squares
         self.n_free = int(fit_intercept) + len(self._basis)
         self.live = np.flatnonzero(left)
@@ -270,7 +271,7 @@ class Design:
     def _gram(self, left: Ints, right: Ints | None) -> Floats:
         features, other = self.features, left if right is None else right
         if len(self._basis) and (self._worn[left].any() or self._worn[other].any()):
-            out = np.zeros((left.size, other.size))
+            out: Floats = np.zeros((left.size, other.size))
             for part in blocks(self.n, max(left.size, other.size), least=256):
                 block = self._remainders(part, left)
                 out += block @ (block if right is None else self._remainders(part, right)).T

@@ -58,13 +58,14 @@ def plot_path(fit: Any, X: Any = None, *, ax: Any = None) -> Display:
     ax = new_axes() if ax is None else ax
     from matplotlib.collections import LineCollection
 
-    values = path._values if path._values.ndim == 2 else np.linalg.norm(path._values, axis=1)
+    values: Floats = path._values
+    values = values if values.ndim == 2 else np.linalg.norm(values, axis=1)
     values = values * _spreads(X, path.schema, path._columns)
     peaks = np.abs(values).max(axis=0)
     used = np.argsort(-peaks, kind="stable")[: min(np.count_nonzero(peaks), _MOST_LINES)]
     columns, values = path._columns[used], values[:, used]
     axis = LevelAxis.through(path.levels, chosen)
-    x, curves = axis.values, values[axis.candidates]
+    x, curves = axis.values, values.take(axis.candidates, axis=0)
     if path._piecewise_linear and axis.is_log:
         x = np.union1d(x, np.geomspace(x[0], x[-1], 200))
         curves = interpolate(path.alphas, values, x)
