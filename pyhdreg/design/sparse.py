@@ -144,7 +144,7 @@ def _arrays(matrix: Any) -> tuple[Any, Any, Any]:
 
 def _add_products(by_column: Any, mass: Floats, by_row: Any, out: Floats) -> None:
     """Add ``by_column.T @ diag(mass) @ by_row`` to `out`."""
-    work = by_column.nnz * (1 + by_row.nnz // len(mass))
+    work = by_column.nnz * (1 + by_row.nnz // max(len(mass), 1))
     values, rows, starts = _arrays(by_column)
 
     def multiply(some: slice) -> None:
