@@ -60,8 +60,8 @@ class Dense(Storage):
         array, m = self._array, len(vectors)
         if self._suits_blas and array.size <= _SMALL:
             return vectors @ array
-        is_long = self.shape[not self._by_column] >= _SHORT or not self._suits_blas
-        if array.size > _SMALL and m <= _FEW_VECTORS and is_long and self._suits_kernels:
+        blas_wins = self._suits_blas and (m == 1 or self.shape[not self._by_column] < _SHORT)
+        if array.size > _SMALL and m <= _FEW_VECTORS and self._suits_kernels and not blas_wins:
             return self._correlate_in_place(vectors)
 
         def multiply_tile(tile: Tile) -> Floats:
@@ -144,15 +144,17 @@ class Dense(Storage):
         The tiles and their order do not depend on the number of threads, so nor does the result.
         """
         p = self.shape[1]
-        # Kernels copy nothing, so they take larger tiles: enough to share among some threads.
-        size = min(max(n * p // 16, BLOCK), 8 * BLOCK) if by_kernel else BLOCK
+        if by_kernel or self._suits_blas:  # nothing is copied, so tiles need only be shared out
+            size = min(max(n * p // (16 if by_kernel else m or 1), BLOCK), 8 * BLOCK)
+        else:
+            size = BLOCK // 4
         if n * p <= size:
             return function((slice(0, n), slice(0, p)))
         count, length = (p, n) if self._by_column else (n, p)
         # What a tile holds of the vectors and of the result must be small too.
         most = BLOCK // (8 * min(m, _FEW_VECTORS) or 1)
-        along = min(length, size // min(count, 1024), most)
-        spans = product(slices(count, min(size // along, most)), slices(length, along))
+        along = min(length, size // min(count, 1024) + 1, most)
+        spans = product(slices(count, min(size // along + 1, most)), slices(length, along))
         tiles = [(second, first) if self._by_column else (first, second) for first, second in spans]
         out = np.zeros((m, p))
         for (_, columns), part in zip(tiles, each_piece(function, tiles, by_kernel), strict=True):
