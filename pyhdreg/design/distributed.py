@@ -125,7 +125,7 @@ class Distributed(Storage):
         """Yield each chunk that holds some of the sorted `indices`, which ones, and where."""
         edges = self._edges[axis]
         cuts = np.searchsorted(indices, edges)
-        for k in np.flatnonzero(np.diff(cuts)):
+        for k in np.flatnonzero(np.diff(cuts)).tolist():
             part = slice(cuts[k], cuts[k + 1])
             yield k, part, indices[part] - edges[k]
 

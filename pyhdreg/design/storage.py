@@ -38,7 +38,7 @@ def slices(length: int, step: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, length, step))
 
 
-def cancels(squares: Floats, mass: float, centre: Floats) -> Bools:
+def cancels(squares: Floats, mass: Any, centre: Floats) -> Bools:
     """Tell which sums of squares would lose a digit if they were centred after being summed."""
     return mass * centre**2 > 0.9 * squares
 
