@@ -6,39 +6,40 @@ watch: [pyhdreg]
 exclude_docs: "*.py"
 
 nav:
-  - Home: index.md
-  - Tutorial: tutorial.md
-  - Using it:
+  - Start:
+      - Home: index.md
+      - tutorial.md
+      - coming-from-r.md
+  - Guide:
       - data.md
+      - rules.md
       - plots.md
       - recipes.md
       - scaling.md
+      - diagnostics.md
       - limits.md
-  - Which estimator?:
-      - defaults.md
-      - which-estimator.md
-      - accuracy.md
-      - real-data.md
   - Methods:
+      - which-estimator.md
+      - defaults.md
       - lasso.md
+      - elastic-net.md
       - group-lasso.md
       - grlol.md
-      - elastic-net.md
       - ridge.md
       - subsets.md
       - averaging.md
       - steps.md
       - smoothers.md
       - reduced-rank.md
-  - Tuning:
-      - rules.md
-      - diagnostics.md
-  - Giraud's experiments:
+  - Measurements:
+      - accuracy.md
+      - real-data.md
+      - smoother-study.md
+  - The papers, reproduced:
+      - grouping-study.md
       - lasso-study.md
       - lasso-timing.md
       - ultra-high-dimension.md
-      - smoother-study.md
-  - Coming from R: coming-from-r.md
   - Reference:
       - reference/estimators.md
       - reference/rules.md
@@ -56,6 +57,8 @@ theme:
   name: material
   font: false # The site fetches nothing from the network.
   features: [content.code.copy, navigation.footer, navigation.sections]
+
+extra_css: [tables.css]
 
 markdown_extensions:
   - admonition
