@@ -395,6 +395,17 @@ is the same quantity on 200 new rows. Tables 2 to 4 come in two versions:
 
 Both let the leaders have n/2 columns. The paper allows n − 1, where least squares interpolates.
 
+## What reproduces
+
+- **Table 1, both figures and section 5.1** reproduce.
+- **Table 2** mostly does with the leaders fixed. The default's in-sample errors are higher when
+  there are many signals. BGa beats GGa wherever columns are correlated.
+- **Table 3** has the paper's direction where π > 0, with smaller gains. Where π = 0 the gain does
+  not reproduce, and LOL is a little better on held-out rows.
+- **Table 4 does not reproduce.** In sample the group lasso wins most cells, ours and R's alike.
+  Held out, GR-LOL wins with few signals and little correlation, and loses with many signals.
+- In-sample errors flatter every method: with 50 signals, little of y is predicted on new rows.
+
 ## Table 1: coherence
 
 Each cell is our mean (the paper's). The largest gap is {gaps.iloc[:, :4].max(axis=None):.1%} in
