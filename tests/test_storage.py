@@ -207,7 +207,7 @@ def test_products_run_on_the_workers(data, client, monkeypatch):
 
 
 def test_sparse_products_make_nothing_dense(monkeypatch):
-    X = sparse.random_array((400, 900), density=0.01, rng=0)
+    X = sparse.random_array((400, 900), density=0.01, random_state=np.random.default_rng(0))
     design = Design.of(read_features(X))
     fetched = []
     fetch = type(design.features.storage).fetch

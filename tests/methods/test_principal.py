@@ -96,7 +96,8 @@ def test_coefficients_that_are_too_many_to_keep(method, select, monkeypatch):
 
 def test_wide_sparse_ridge_holds_neither_dense_data_nor_every_candidate():
     rng = np.random.default_rng(0)
-    X, y = sparse.random_array((100, 200_000), density=0.02, rng=rng), rng.standard_normal(100)
+    X = sparse.random_array((100, 200_000), density=0.02, random_state=rng)
+    y = rng.standard_normal(100)
     hd.Ridge().fit(X.tocsc()[:, :200], y)  # compiling takes memory too
     tracemalloc.start()
     hd.Ridge().fit(X, y)
