@@ -2,8 +2,8 @@
 
 Paths use grpreg's 100 levels, and peers keep their default tolerances. Our default gives
 coefficients to 1e-6; `tol=1e-3` is nearer the peers' accuracy. adelie does not orthonormalise
-groups, so its time includes doing that by batched Cholesky factors. grpreg, the slower peer, is left
-out of the largest inputs. Tuned fits compare with 10-fold cross-validation.
+groups, so its time includes doing that by batched Cholesky factors. grpreg, the slower peer, is
+left out of the largest inputs. Tuned fits compare with 10-fold cross-validation.
 """
 
 from functools import partial
@@ -72,8 +72,8 @@ ADELIE = Adelie(
     """n, p = X.shape
 centred = (X - X.mean(axis=0)).T.reshape(-1, size, n)
 mixing = np.linalg.inv(np.linalg.cholesky(centred @ centred.transpose(0, 2, 1) / n))
-fit = ad.grpnet((mixing @ centred).reshape(p, n).T, ad.glm.gaussian(y), groups=np.arange(0, p, size),
-    lmda_path=alphas, early_exit=False, progress_bar=False, n_threads=threads)""",
+fit = ad.grpnet((mixing @ centred).reshape(p, n).T, ad.glm.gaussian(y), lmda_path=alphas,
+    groups=np.arange(0, p, size), early_exit=False, progress_bar=False, n_threads=threads)""",
     read="np.einsum('mga,gab->mgb', fit.betas.toarray().reshape(100, -1, size), mixing)",
 )
 
@@ -127,13 +127,15 @@ def tasks(n, p):
 def tasks_path(data):
     peers = {
         "glmnet": R(
-            "glmnet::glmnet(X, y, 'mgaussian', lambda = alphas, control = list(fdev = 0, devmax = 1))",
+            "glmnet::glmnet(X, y, 'mgaussian', lambda = alphas,"
+            " control = list(fdev = 0, devmax = 1))",
             read="t(do.call(rbind, lapply(fit$beta, as.matrix)))",
             serial=True,
         ),
         "adelie": Adelie(
-            "fit = ad.grpnet(np.asfortranarray(X), ad.glm.multigaussian(y), penalty=np.ones(X.shape[1]),"
-            " lmda_path=alphas / y.shape[1], early_exit=False, progress_bar=False, n_threads=threads)",
+            "fit = ad.grpnet(np.asfortranarray(X), ad.glm.multigaussian(y), n_threads=threads,"
+            " penalty=np.ones(X.shape[1]), lmda_path=alphas / y.shape[1], early_exit=False,"
+            " progress_bar=False)",
             read="fit.betas.toarray().reshape(100, X.shape[1], -1).transpose(0, 2, 1)",
         ),
     }

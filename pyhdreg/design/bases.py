@@ -37,7 +37,8 @@ class GroupBases:
             members, starts = members[is_live], np.append(0, is_live.cumsum())[starts]
         layout = np.zeros((starts.size - 1, 4), np.intp)
         layout[:, FIRST], layout[:, SIZE] = starts[:-1], starts[1:] - starts[:-1]
-        spreads, pieces, offset = np.ones(len(layout)), [np.empty(0)], 0
+        spreads, offset = np.ones(len(layout)), 0
+        pieces: list[Floats] = [np.empty(0)]
         for size in np.flatnonzero(np.bincount(layout[:, SIZE])[1:]) + 1:
             which = np.flatnonzero(layout[:, SIZE] == size)
             columns = members[starts[which, None] + np.arange(size)]

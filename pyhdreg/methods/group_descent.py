@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from .._solvers.groups.active import FULL, Active, Screen, make_active
 from .._solvers.groups.algebra import DAMPING, aligned
 from .._solvers.groups.path import DONE, TRAIL, follow_path
-from .._solvers.groups.steps import make_scratch
+from .._solvers.groups.steps import Scratch, make_scratch
+from .._solvers.groups.subproblem import Subproblem
 from .._solvers.jit import Floats, Ints
 from ..candidates.groups import GroupPenalty
 from ..design import Problem
@@ -51,14 +52,18 @@ class Descent:
         The number of latent columns that sweeps run on.
     """
 
+    # Set once the working set has groups.
+    posed: Subproblem
+    screen: Screen
+    active: Active
+    scratch: Scratch
+
     def __init__(self, problem: Problem, penalty: GroupPenalty, tol: float) -> None:
+        self.design, self.given = problem.design, penalty
         # Rounding can make a singular Gram matrix indefinite, and the objective unbounded.
-        self.design, self.penalty = (
-            problem.design,
-            replace(penalty, ridges=penalty.ridges + DAMPING),
-        )
+        self.penalty = replace(penalty, ridges=penalty.ridges + DAMPING)
         # Where a concave penalty is flat, the same violation means a larger error.
-        self.given, self.tol = penalty, tol / 100 if penalty.concavity else tol
+        self.tol = tol / 100 if penalty.concavity else tol
         self.y, self.xty = np.atleast_2d(problem.y, problem.xty)
         # Correlations below this are rounding error.
         self.noise = 1e-12 * np.sqrt(problem.tss)
@@ -69,7 +74,8 @@ class Descent:
         self.is_outside, self.working = np.isfinite(penalty.weights), np.empty(0, np.intp)
         #: The solutions so far, in blocks (levels, active columns, tasks), and the last few again.
         self.solved: list[Floats] = []
-        self.mus, self.trail = np.array([self.top]), np.empty((1, 0, len(self.y)))
+        self.trail: Floats = np.empty((1, 0, len(self.y)))
+        self.mus = np.array([self.top])
 
     def advance(self, mus: Floats, room: int) -> int:
         """Solve at the first of `mus`, until about `room` more columns are active; count them."""
@@ -93,7 +99,7 @@ class Descent:
         """Return the solutions so far, from the level `first` on."""
         coefs, groups = _stack(self.solved)[first:], self.working
         if groups.size:
-            starts = self.active.starts[: self.active.count[0] + 1]
+            starts = self.active.starts[: self.active.n_groups[0] + 1]
             is_used = np.logical_or.reduceat(coefs.any(axis=(0, 2)), starts[:-1])
             groups = groups[self.active.groups[: is_used.size][is_used]]
             coefs = coefs.compress(is_used.repeat(starts[1:] - starts[:-1]), axis=1)
@@ -108,6 +114,7 @@ class Descent:
             self._grow(new, use_whole_gram=True)
             return room
         if design.n * total > _SMALL:
+            # Several candidates for each place make a failed check, and so a wasted pass, rare.
             room = min(room, max(self.n_active // 2, 96, 3 * int(ranks.max())))
             new = self._likeliest(2 * room + min(2 * room, 600))
         if new.size:
@@ -118,7 +125,7 @@ class Descent:
         """Take the most urgent inactive groups, `n_columns` in all; return the outsiders."""
         is_eligible = np.isfinite(self.penalty.weights)
         if self.working.size:
-            is_eligible[self.working[self.active.groups[: self.active.count[0]]]] = False
+            is_eligible[self.working[self.active.groups[: self.active.n_groups[0]]]] = False
         best = np.flatnonzero(is_eligible)
         if best.size > n_columns:
             best = best[np.argpartition(-self.urgency[best], n_columns)[:n_columns]]
@@ -153,7 +160,7 @@ class Descent:
         self.screen = Screen(last_state, state, bounds, np.empty(size * len(target)))
         if old is None:
             self._make_room(None)
-        bounds[self.active.groups[: self.active.count[0]]] = -np.inf
+        bounds[self.active.groups[: self.active.n_groups[0]]] = -np.inf
 
     def _extend_gram(self, known: Floats, bases: GroupBases, new: Ints) -> tuple[Floats, Floats]:
         """Return the working set's Gram matrix, and its inner products with y."""
@@ -169,9 +176,9 @@ class Descent:
         design, ranks = self.design, self.penalty.bases.ranks
         size, row = bases.starts[-1], bases.starts[-1 - new.size]
         if size > len(matrix):
-            known, matrix = matrix, aligned(min(2 * size, ranks.sum()), design.n)
+            known, matrix = matrix, aligned(int(min(2 * size, ranks.sum())), design.n)
             matrix[:row, : known.shape[1]] = known[:row]
-        for part in blocks(new.size, 8 * design.n * ranks[new].max()):
+        for part in blocks(new.size, 8 * design.n * int(ranks[new].max())):
             added = self.penalty.bases.take(new[part])
             added.to_latent(design.columns(added.columns), matrix[row:])
             row += added.starts[-1]
@@ -208,7 +215,7 @@ class Descent:
             alpha = mus[efforts.argmax()] / np.sqrt(self.design.n)
             message = f"The fit at alpha={alpha:.4g} did not converge in {MAX_SWEEPS} sweeps."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self.n_active = int(self.active.starts[self.active.count[0]])
+        self.n_active = int(self.active.starts[self.active.n_groups[0]])
         return coefs[start:stop, : self.n_active]
 
     def _certify(self, mus: Floats, coefs: Floats) -> int:
@@ -227,6 +234,7 @@ class Descent:
             worst = np.maximum(worst, outside.max(axis=0))
             if worst.max() > 1:
                 valid = min(valid, part.start + int((outside.max(axis=1) > 1).argmax()))
+        # Carry each trend a few levels on, and put the violators ahead of all others.
         self.urgency = last + 6 * np.maximum(last - before, 0.0)
         self.urgency[worst > 1] += self.urgency.max() + 1
         return valid
@@ -234,7 +242,7 @@ class Descent:
     def _residuals(self, coefs: Floats) -> Floats:
         active, latent = self.active, coefs.mT.reshape(len(coefs) * len(self.y), -1)
         if self.posed.is_gram:
-            bases = self.penalty.bases.take(self.working[active.groups[: active.count[0]]])
+            bases = self.penalty.bases.take(self.working[active.groups[: active.n_groups[0]]])
             fitted = self.design.multiply(bases.columns, bases.to_columns(latent))
         else:
             fitted = np.zeros((len(latent), self.design.n))

@@ -92,7 +92,8 @@ def test_multi_task_lasso_equals_glmnet(n, p):
     Y = X[:, :4] @ rng.standard_normal((4, 3)) + rng.standard_normal((n, 3)) + 2
     theirs = call(
         """fit <- glmnet::glmnet(X, Y, family = "mgaussian", nlambda = 30, control = control)
-        list(alphas = fit$lambda, coefs = do.call(rbind, lapply(fit$beta, as.matrix)), a0 = fit$a0)""",
+        coefs <- do.call(rbind, lapply(fit$beta, as.matrix))
+        list(alphas = fit$lambda, coefs = coefs, a0 = fit$a0)""",
         X=X,
         Y=Y,
         control=glmnet.CONVERGED,

@@ -28,7 +28,7 @@ class Active(NamedTuple):
     #: 0, 1, 2, ...
     identity: Ints
     #: One number: how many groups it holds.
-    count: Ints
+    n_groups: Ints
 
 
 class Screen(NamedTuple):
@@ -51,7 +51,7 @@ def make_active(working: Subproblem, capacity: int, is_gram: bool, old: Active |
         np.zeros((3, capacity + 1), np.intp),
         np.empty((2, capacity)),
     )
-    count = np.zeros(1, np.intp) if old is None else old.count
+    count = np.zeros(1, np.intp) if old is None else old.n_groups
     if old is not None:
         held, size = count[0], old.starts[count[0]]
         starts[: held + 1], groups[:held] = old.starts[: held + 1], old.groups[:held]
@@ -86,7 +86,7 @@ def _extend_gram(working: Subproblem, active: Active, first: int, last: int) -> 
 @lean_kernel
 def _admit(working: Subproblem, active: Active, group: int) -> bool:
     """Append a group, if there is room."""
-    count, source = active.count[0], working.starts[group]
+    count, source = active.n_groups[0], working.starts[group]
     first = active.starts[count]
     last = first + working.starts[group + 1] - source
     if last > len(active.identity):
@@ -95,7 +95,7 @@ def _admit(working: Subproblem, active: Active, group: int) -> bool:
         active.columns[j] = source + j - first
     if active.is_gram:
         _extend_gram(working, active, first, last)
-    active.starts[count + 1], active.groups[count], active.count[0] = last, group, count + 1
+    active.starts[count + 1], active.groups[count], active.n_groups[0] = last, group, count + 1
     active.weights[count], active.ridges[count] = working.weights[group], working.ridges[group]
     return True
 
@@ -106,7 +106,7 @@ def restrict(working: Subproblem, active: Active, own_gram: bool) -> Subproblem:
 
     The latter only serves to compute a state, unless the working set holds columns.
     """
-    count = active.count[0]
+    count = active.n_groups[0]
     return Subproblem(
         active.gram if own_gram else working.matrix,
         own_gram,
@@ -148,7 +148,7 @@ def scan(
     `coefs` and `point` are the active solution. A group's correlations move no further than the
     state does, so most groups need no look.
     """
-    if active.count[0] == len(working.weights):
+    if active.n_groups[0] == len(working.weights):
         return OPTIMAL
     starts, bounds, found = working.starts, screen.bounds, OPTIMAL
     if active.is_gram:

@@ -3,6 +3,8 @@
 Unsigned indices spare numba's test for negative ones, which would stop vectorisation.
 """
 
+from typing import cast
+
 import numpy as np
 
 from ..cholesky import solve_backward, solve_forward
@@ -12,7 +14,7 @@ from ..jit import Floats, lean_kernel
 DAMPING = 1e-12
 
 #: For a literal 0, numba would compile the function that it is passed to a second time.
-ZERO = np.intp(0)
+ZERO = cast(int, np.intp(0))
 
 #: Rows that start on a cache line and fill whole vectors of this length are a third faster.
 LANES = 8

@@ -17,7 +17,7 @@ DONE, PAUSED = FULL + 1, FULL + 2
 # The multiplications after which it pauses: a fraction of a second.
 _BUDGET = 2e9
 # The most sweeps between two checks of optimality.
-_ROUND = 200
+_ROUND = 400
 # Between near copies of a column the objective can slope by this many times the noise, with a
 # curvature that is lost in rounding. No sweeps remove such a slope, so after some it is allowed.
 _UNRESOLVED, _STALLED = 1e6, 3000
@@ -134,7 +134,7 @@ def follow_path(
     """
     budget, size = _BUDGET, -1
     while level < len(coefs):
-        mu, count = mus[level], active.count[0]
+        mu, count = mus[level], active.n_groups[0]
         if active.starts[count] != size and (active.is_gram or size < 0):
             scratch.stored[0] = 0  # Anderson's history lacks the new columns' states
         size = active.starts[count]

@@ -280,7 +280,10 @@ def descend(problem: Subproblem, mu: float, scratch: Scratch, goal: float, limit
             # It is exact for single numbers, and takes about two steps otherwise.
             cost = _newton_cost(problem, scratch)
             rate = np.log(first / change) / (streak - 1) * (1.0 if is_scalar else 2.0)
-            if cost < np.inf and np.log(change / goal) > rate * cost:
+            # On a concave penalty they often crawl for a while and then speed up, so they get a
+            # step's worth of time first.
+            is_due = cost < np.inf and (problem.concavity == 0.0 or streak >= cost)
+            if is_due and np.log(change / goal) > rate * cost:
                 effort += int(cost)
                 while _newton(problem, mu, scratch) and effort < limit:
                     effort += int(cost)
