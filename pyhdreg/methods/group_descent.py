@@ -146,6 +146,7 @@ class Descent:
             )
         is_gram = use_whole_gram or (size * design.n > 2 * BLOCK and size <= design.n)
         is_gram &= old is None or self.active.is_gram
+        known: Floats
         if old is None or old.is_gram != is_gram:
             new, known = self.working, np.empty((0, 0))
         else:
