@@ -33,7 +33,8 @@ class SparseAdditive(Method):
 
         ‖y − b − Σ fⱼ(xⱼ)‖²/(2n) + α·Σ √dⱼ·‖fⱼ(xⱼ)‖/√n.
 
-    A factor of a DataFrame is one component, with a value for each level.
+    Across a gap in the data, fⱼ strays from the range of its fitted values by at most a quarter
+    of that range. A factor of a DataFrame is one component, with a value for each level.
 
     Parameters
     ----------
@@ -203,7 +204,12 @@ class SparseAdditive(Method):
         sources = self._schema.source[self._columns]
         self.support_ = np.unique(sources)
         self.selected_groups_ = [self._schema.input_name(j) for j in self.support_]
+        #: The least and the greatest value of each column's term between its extreme rows.
+        self._limits = np.tile([-np.inf, np.inf], (self._means.size, 1))
         terms = self._terms(fits.problem.data.features.matrix(self._columns), self._columns)
+        # In a gap between the rows and an outlier, nothing holds a cubic down.
+        margin = np.ptp(terms, axis=1) / 4
+        self._limits[self._columns] = np.c_[terms.min(axis=1) - margin, terms.max(axis=1) + margin]
         components = (self.support_[:, None] == sources) @ terms
         self._sizes = np.sqrt(components**2 @ design.root**2 / design.n)
 
@@ -212,7 +218,10 @@ class SparseAdditive(Method):
         out, starts = np.empty(inputs.shape[::-1]), self._bases.starts
         for row, x, j in zip(out, inputs.T, columns, strict=True):
             row[:] = self._bases.evaluate(j, x) @ self._coef[starts[j] : starts[j + 1]]
-        return out - self._means[columns, None]
+            row -= self._means[j]
+            inside = (self._bases.knots[j][0] <= x) & (x <= self._bases.knots[j][-1])
+            row[inside] = row[inside].clip(*self._limits[j])
+        return out
 
     def _predict(self, features: Features) -> Floats:
         terms = self._terms(features.matrix(self._columns), self._columns)

@@ -85,3 +85,12 @@ def test_cap_and_unpenalised_columns(rule):
     X, y = sample(3, 150, 20)
     fit = hd.SparseAdditive(max_features=2, unpenalized=[9], select=rule).fit(X, y)
     assert_array_equal(fit.support_, [1, 3, 9])
+
+
+def test_component_does_not_swing_across_a_gap_before_an_outlier():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.uniform(0, 0.01, 99), 1.0)
+    y = np.sin(600 * x) + 0.1 * rng.standard_normal(100)
+    fit = hd.SparseAdditive().fit(x[:, None], y)
+    assert fit.score(x[:, None], y) > 0.9
+    assert np.abs(fit.predict(np.linspace(0, 1, 50)[:, None])).max() < 2
