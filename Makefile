@@ -63,7 +63,7 @@ env: .envs/bootstrap/installed
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check uv
 	$(@D)/bin/uv pip compile --quiet --python $(@D) --resolution $(RESOLUTION) --only-binary :all: \
 		--extra plot --extra dask --extra wavelets --output-file $(@D)/pins.txt pyproject.toml
-	printf 'osqp\nqdldl\n' > $(@D)/unused.txt # Solvers of cvxpy that are late with wheels.
+	echo osqp > $(@D)/unused.txt # A solver of cvxpy that the tests do without, and is late with wheels.
 	$(@D)/bin/uv pip install --quiet --python $(@D) --requirements $(@D)/pins.txt --group test \
 		--excludes $(@D)/unused.txt
 	touch $@
