@@ -231,7 +231,9 @@ def test_every_sparse_format_with_a_shifted_column(form):
     y = X[:, :3] @ [3, -2, 1.5] + 0.5 * rng.standard_normal(50) + 10
     found, expected = hd.Lasso().fit(sparse.coo_array(X).asformat(form), y), hd.Lasso().fit(X, y)
     assert_allclose(found.coef_, expected.coef_, rtol=1e-7)
-    assert_allclose(found.predict(X), expected.predict(X), rtol=1e-10)
+    for rows in X, X[:1]:
+        stored = sparse.coo_array(rows).asformat(form)
+        assert_allclose(found.predict(stored), expected.predict(rows), rtol=1e-10, strict=True)
 
 
 def test_sparse_input_is_not_changed(data):

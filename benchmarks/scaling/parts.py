@@ -49,8 +49,8 @@ def _biobank(core_seconds_per_value: float) -> str:
     return (
         f"**On paper**, {BIOBANK[0]:,} × {BIOBANK[1]:,} genotypes take {values / 1e9:.0f} GB as "
         f"int8. The Dask row cost {core_seconds_per_value * 1e9:.2g} ns of one core per value, so "
-        f"the same fit would take {total / 60:.0f} core-minutes: {total / 128:.0f} s on 8 machines "
-        f"of 16 cores that each hold {values / 8e9:.0f} GB of X in memory."
+        f"the same fit would take {total / 60:.0f} core-minutes: about {total / 128:.0f} s on 8 "
+        f"machines of 16 cores that each hold {values / 8e9:.0f} GB of X in memory."
     )
 
 

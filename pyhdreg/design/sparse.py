@@ -44,7 +44,8 @@ class Sparse(Storage):
         return out
 
     def product(self, coef: Floats) -> Floats:
-        return self._given @ coef
+        # Some versions of scipy return a scalar for a COO matrix of one row.
+        return np.array(self._given @ coef, np.float64, copy=None, ndmin=1)
 
     def fetch(self, rows: Ints, columns: Ints, centre: Floats) -> Floats:
         out = self._part(rows, columns).T.toarray()
