@@ -150,6 +150,7 @@ in the family. These are the median ratios of each design:
 
 LinSelect's tail is where the lasso needs many more columns than the truth has, as when a decoy
 column enters first. Its penalty grows steeply with the size of the support, and it stops too soon.
+Cross-validation has its worst ratios on the same design, when p exceeds n.
 
 **The level of the square-root lasso.** We use √(2·log p/n), half that of the theorem in the slides,
 which do not give the level of their table. It is set to keep out every noise column whatever the
