@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import KFold
 
 from .._solvers.jit import Ints
 from ..candidates import Candidates
@@ -50,6 +49,8 @@ class CrossValidation(Resampling):
     def splits(self, fits: Candidates) -> list[Split]:
         data, cv = fits.problem.data, self.cv
         if isinstance(cv, Integral):
+            from sklearn.model_selection import KFold  # slow to import
+
             if self.groups is not None:
                 raise ValueError("groups needs a splitter that uses them, such as GroupKFold.")
             self._require_rows(fits, int(cv))

@@ -6,7 +6,6 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 
 import numpy as np
-from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state, check_scalar
 
 from ..candidates import Candidates
@@ -40,6 +39,8 @@ class HoldOut(Resampling):
     name = "holdout"
 
     def splits(self, fits: Candidates) -> list[Split]:
+        from sklearn.model_selection import train_test_split  # slow to import
+
         share = check_scalar(
             self.test_size, "test_size", Real, min_val=0, max_val=1, include_boundaries="neither"
         )
