@@ -94,7 +94,8 @@ class _Homotopy:
         self.alphas = np.array([self.urgency.max()])
         self.columns, self.coefs = np.empty(0, np.intp), np.empty((1, 0))
         self.max_rank = self.design.max_rank if ridge is None else self.design.p
-        self.working, self.gram = np.empty(0, np.intp), np.empty((0, 0))
+        self.working = np.empty(0, np.intp)
+        self.gram: Floats = np.empty((0, 0))
 
     def extend(self, size: int) -> bool:
         """Go on until another column would exceed `size`; tell whether that is why it ended."""

@@ -113,7 +113,7 @@ class LeaderPursuit(SparseMethod):
             coefs=least_squares(problem, columns, supports, gram),
             selected=supports,
             is_least_squares=True,
-            n_groups=np.count_nonzero(groups.sizes) if among_groups else None,
+            n_groups=int(np.count_nonzero(groups.sizes)) if among_groups else None,
             group_counts=counts if among_groups else None,
             labels=groups.labels,
             groups=chosen,
@@ -137,5 +137,5 @@ def _reach(design: Design, groups: Groups) -> int:
     room = design.n - design.n_free
     if design.live.size < max(room, 1):
         return room
-    count, sizes = np.count_nonzero(groups.sizes), np.arange((room + 3) // 2)
+    count, sizes = int(np.count_nonzero(groups.sizes)), np.arange((room + 3) // 2)
     return int(sizes[log_choose(count, sizes * count / groups.members.size) <= room][-1])

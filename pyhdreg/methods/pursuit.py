@@ -91,6 +91,7 @@ class Pursuit:
         problem, design, model = self.problem, self.problem.design, self._columns
         if not model.size:
             return problem.xty**2
+        pool: slice | Ints
         if design.p <= _POOL:
             pool, cross = slice(None), self._gram_rows(model)
             squares = (problem.xty - self._coefs @ cross) ** 2

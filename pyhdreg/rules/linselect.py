@@ -129,7 +129,7 @@ class LinSelect(Rule):
                 not self.whole_path
                 and _only_noise_is_left(dim, spaces.rss, cost)
                 and self._is_past_best(spaces, cost, scores[selection.index])
-                and not _signal_is_masked(fits.problem, dim.flat[-1], spaces.rss.flat[-1])
+                and not _signal_is_masked(fits.problem, dim.flat[-1], float(spaces.rss.flat[-1]))
             )
         return selection
 
