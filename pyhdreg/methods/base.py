@@ -183,7 +183,7 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         if alphas is not None:
             if "alpha" not in vars(method):
                 raise ValueError(f"{type(self).__name__} has no parameter alpha to take alphas.")
-            vars(method)["alpha"] = alphas
+            method.__dict__["alpha"] = alphas
         problem = method._problem(method._read(X, y, sample_weight))
         return whole(progress(method._propose(problem, method._levels()), "stages of the path"))
 
