@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from .._solvers import supports as solver
 from .._solvers.jit import Bools, Floats, Ints
 from ..design import Problem
+from ..design.storage import slices
 from .base import Spaces, log_choose
 from .linear import LinearFits
 
 # Below this share of y's squared norm, an RSS that comes from the Gram matrix has lost half its
 # digits, and is taken from the residuals instead.
 _CANCELLED = 1e-8
+# So many fits are projected in one call of the kernel, which cannot be interrupted.
+_FITS_AT_ONCE = 600
 
 
 class Projections(NamedTuple):
@@ -165,12 +168,14 @@ class SupportFits(LinearFits):
             return replace(
                 own, dim=own.dim[:, None], weight=own.weight[:, None], rss=own.rss[:, None]
             )
-        right = np.concatenate([self._xty[:, None], self._correlations.T], axis=1)
-        found = self._project(right, products=True)
+        inside, outside = np.empty((2, len(self), len(self)))
+        for part in slices(len(self), _FITS_AT_ONCE):
+            right = np.concatenate([self._xty[:, None], self._correlations[part].T], axis=1)
+            found = self._project(right, products=True)
+            explained, inside[part] = found.squares[:, 0], found.squares[:, 1:].T
+            # With r the residual, ‖Π f‖² = ‖Π y‖² − 2⟨Π y, Π r⟩ + ‖Π r‖².
+            outside[part] = 2 * found.products[:, 1:].T - inside[part] - explained
         self.ranks = found.ranks
-        explained, inside = found.squares[:, 0], found.squares[:, 1:].T
-        # With r the residual, ‖Π f‖² = ‖Π y‖² − 2⟨Π y, Π r⟩ + ‖Π r‖².
-        outside = 2 * found.products[:, 1:].T - inside - explained
         outside += self._times_coefs(self._xty - self._correlations)[:, None]
         shared = self._spaces(self._space_rss(explained))
         return replace(shared, inside=inside, outside=np.maximum(outside, 0.0), fit_dim=shared.dim)

@@ -61,7 +61,8 @@ def trace_lasso(
         if is_full and size >= MAX_ACTIVE:
             raise ValueError(
                 f"The exact lasso path is limited to {MAX_ACTIVE} active columns, which it reached "
-                f"at alpha={path.alphas[-1]:.4g}. Set max_features, or a larger alpha."
+                f"at alpha={path.alphas[-1]:.4g}. Set max_features or a larger alpha, or use "
+                "GroupLasso() with no groups, which solves the lasso on a grid without this limit."
             )
         step = min(size, max(128, size // 4))
         size = min(_next_size(size, size + step, problem.design.n), cap, MAX_ACTIVE)

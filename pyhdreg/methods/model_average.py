@@ -9,7 +9,7 @@ from .._solvers.jit import Floats, Ints
 from .._solvers.sampler import Chain, Target
 from ..candidates.supports import project
 from ..design import Problem
-from ..design.storage import BLOCK, blocks
+from ..design.storage import BLOCK, MAX_DENSE, blocks
 
 #: The chains agree when the split R-hat and the standard error of every inclusion are below these.
 MAX_RHAT, MAX_ERROR = 1.05, 0.05
@@ -84,7 +84,13 @@ class _Chains:
     ) -> None:
         self.problem, self.target, self.rng = problem, target, np.random.default_rng(seed)
         design, p, cap = problem.design, problem.design.p, target.prior.size - 1
-        self.rows = np.empty((min(p, max(_CACHED_VALUES // p, 4 * (cap + _BATCH))), p + 1))
+        n_rows = min(p, max(_CACHED_VALUES // p, 4 * (cap + _BATCH)))
+        if n_rows * p > MAX_DENSE:
+            raise ValueError(
+                f"Averaging models of up to {cap:,} out of {p:,} columns needs more than "
+                f"{MAX_DENSE:,} values of the Gram matrix. Set a smaller max_features."
+            )
+        self.rows = np.empty((n_rows, p + 1))
         self.slots, self.filled = np.full(p, -1, np.intp), 0
         if design.prefers_gram or p <= 1000:
             self.rows[:, :p], self.rows[:, p] = design.whole_gram, problem.xty
