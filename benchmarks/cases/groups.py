@@ -1,7 +1,7 @@
 """Group lasso, MCP and multi-task lasso
 
 Paths use grpreg's 100 levels, and peers keep their default tolerances. Our default gives
-coefficients to 1e-6; `tol=1e-3` is nearer the peers' accuracy. adelie does not orthonormalise
+coefficients to 1e-6; `tol=1e-4` is nearer the peers' accuracy. adelie does not orthonormalise
 groups, so its time includes doing that by batched Cholesky factors. grpreg, the slower peer, is
 left out of the largest inputs. Tuned fits compare with 10-fold cross-validation.
 """
@@ -43,7 +43,8 @@ def grid(d):
 
 def with_grid(data):
     return data.plus(
-        size=lambda d: 1 if d.groups is None else int((d.groups == 0).sum()),
+        groups=lambda d: np.arange(d.X.shape[1]) if d.groups is None else d.groups,
+        size=lambda d: int((d.groups == 0).sum()),
         grams=grams,
         alphas=grid,
     )
@@ -94,7 +95,7 @@ def path(data, **peers):
         peers | {"adelie": ADELIE},
         objective_gap(objective),
         target=2,
-        variants={"GroupLasso(tol=1e-3).path": ours(tol=1e-3)},
+        variants={"GroupLasso(tol=1e-4).path": ours(tol=1e-4)},
     )
 
 
