@@ -3,7 +3,8 @@
 Paths use grpreg's 100 levels, and peers keep their default tolerances. Our default gives
 coefficients to 1e-6; `tol=1e-4` is nearer the peers' accuracy. adelie does not orthonormalise
 groups, so its time includes doing that by batched Cholesky factors. grpreg, the slower peer, is
-left out of the largest inputs. Tuned fits compare with 10-fold cross-validation.
+left out of the largest inputs. Tuned fits compare with 10-fold cross-validation. MCP has local
+minima, so either side may have the lower objective at a level.
 """
 
 from functools import partial

@@ -1,5 +1,6 @@
 """Fits under a penalty on the norms of groups, and their Jacobians."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from .supports import SupportFits
 #: Up to this many active columns, the Jacobian's trace is computed at every level.
 EVERY_LEVEL = 160
 #: Past this many, the Jacobian is not computed at all: its cost grows with their cube.
-MAX_JACOBIAN = 4000
+MAX_JACOBIAN = 2000
 
 #: Keeps a Hessian definite when the active columns depend on each other.
 RIDGE = 1e-9
@@ -117,8 +118,9 @@ class GroupFits(SupportFits):
                 row += self.df[level] / self.n - design.n_free / design.n
             elif self._sizes[level]:
                 active = bases.take(np.flatnonzero(self._is_active[level]))
+                diagonal = self._diagonal(level)
                 for part, block in design.column_blocks(active.columns):
-                    row[..., part] += self._compute_leverages(level, active.to_latent(block))
+                    row[..., part] += diagonal(active.to_latent(block))
         return out + design.free_leverage
 
     def describe(self) -> dict[str, NDArray[Any]]:
@@ -183,7 +185,7 @@ class GroupFits(SupportFits):
         (posed, points), (root, concave) = self._posed, self._inverse_root(level)
         return trace(posed, self.mus[level], points[level], concave, root, np.empty(len(root)))
 
-    def _compute_leverages(self, level: int, rows: Floats) -> Floats:
-        """Return the Jacobian's diagonal, given the active latent columns as `rows`."""
-        rows = self._inverse_root(level)[0].T @ rows
-        return np.einsum("ki,ki->i", rows, rows)
+    def _diagonal(self, level: int) -> Callable[[Floats], Floats]:
+        """Return the map from the active latent columns (k, rows) to those rows' leverages."""
+        root = self._inverse_root(level)[0]
+        return lambda rows: np.square(root.T @ rows).sum(axis=0)

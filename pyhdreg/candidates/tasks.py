@@ -1,5 +1,6 @@
 """Fits to several responses under a penalty on the norm of each column's coefficients."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,11 +26,15 @@ class TaskFits(GroupFits, RowFits):
         shared = len(directions.T) * (curvature.size - inverse.diagonal() @ curvature)
         return float(shared + np.vdot(self._by_group(level, sandwich, directions) @ root, root))
 
-    def _compute_leverages(self, level: int, rows: Floats) -> Floats:
+    def _diagonal(self, level: int) -> Callable[[Floats], Floats]:
         _, inverse, directions, root = self._woodbury(level)
-        solved = inverse @ rows
-        radial = [root.T @ self._sum_groups(level, task[:, None] * solved) for task in directions.T]
-        return np.einsum("ki,ki->i", rows, solved) + [(part**2).sum(axis=0) for part in radial]
+
+        def diagonal(rows: Floats) -> Floats:
+            solved = inverse @ rows
+            radial = (self._sum_groups(level, task[:, None] * solved) for task in directions.T)
+            return (rows * solved).sum(axis=0) + [((root.T @ p) ** 2).sum(axis=0) for p in radial]
+
+        return diagonal
 
     def _woodbury(self, level: int) -> tuple[Floats, Floats, Floats, Floats]:
         """Return c + ridge, the inverse, the rows √c·u, and a root of the capacitance's inverse."""
