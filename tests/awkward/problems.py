@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
+from pyhdreg import BestSubset
 from pyhdreg.rules.base import NAMED
 
 DESIGNS = {
@@ -86,6 +87,8 @@ def draw(entry, seed):
     estimator = clone(entry.estimator)
     known = estimator.get_params(deep=False)
     options = {name: value for name, value in _options(rng, p).items() if name in known}
+    if isinstance(estimator, BestSubset) and options.get("select") == "lqo":
+        options["max_features"] = 3  # Hundreds of exhaustive searches of every size take minutes.
     estimator.set_params(**options)
     if options.get("fit_intercept", True) and has("shifted", 0.15):
         X[:, rng.integers(p)] += 1e6
