@@ -29,9 +29,14 @@ def in_r(code):
 
 def in_python(make, standardize=False):
     def fit(X, y):
-        scale = np.where(X.std(axis=0) > 0, X.std(axis=0), 1.0) if standardize else 1.0
-        model = make().fit(X / scale, y)
-        return model.coef_ / scale, model.intercept_
+        if not standardize:
+            model = make().fit(X, y)
+            return model.coef_, model.intercept_
+        varies, coef = np.ptp(X, axis=0) > 0, np.zeros(X.shape[1])
+        scale = X[:, varies].std(axis=0)
+        model = make().fit(X[:, varies] / scale, y)
+        coef[varies] = model.coef_ / scale
+        return coef, model.intercept_
 
     return fit
 
