@@ -1,6 +1,7 @@
 """Passes in pieces can be interrupted, keep to BLAS's limit on threads, and show progress."""
 
 import io
+import gc
 import signal
 import threading
 import time
@@ -13,7 +14,10 @@ from pyhdreg.design.threads import each_piece
 
 
 @pytest.mark.parametrize("limit", [1, 2])
-def test_interrupt_drops_the_remaining_pieces(limit):
+def test_interrupt_drops_the_remaining_pieces(limit, request):
+    # hypothesis has a callback in the garbage collector, which would swallow the interrupt.
+    gc.disable()
+    request.addfinalizer(gc.enable)
     done = []
 
     def work(piece):
