@@ -1,7 +1,7 @@
 """Passes in pieces can be interrupted, keep to BLAS's limit on threads, and show progress."""
 
-import io
 import gc
+import io
 import signal
 import threading
 import time
