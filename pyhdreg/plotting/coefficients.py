@@ -65,7 +65,8 @@ def plot_path(fit: Any, X: Any = None, *, ax: Any = None) -> Display:
     used = np.argsort(-peaks, kind="stable")[: min(np.count_nonzero(peaks), _MOST_LINES)]
     columns, values = path._columns[used], values[:, used]
     axis = LevelAxis.through(path.levels, chosen)
-    x, curves = axis.values, values.take(axis.candidates, axis=0)
+    x = axis.values
+    curves: Floats = values[axis.candidates]
     if path._piecewise_linear and axis.is_log:
         x = np.union1d(x, np.geomspace(x[0], x[-1], 200))
         curves = interpolate(path.alphas, values, x)
