@@ -15,7 +15,7 @@ import pyhdreg as hd
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
-PUBLIC = {name: item for name, item in vars(hd).items() if callable(item) and name[0] != "_"}
+PUBLIC = {name: item for name in hd.__all__ if callable(item := getattr(hd, name))}
 WITH_OPTIONS = [item for item in PUBLIC.values() if hasattr(item, "get_params")]
 
 

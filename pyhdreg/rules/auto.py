@@ -20,6 +20,8 @@ _CAUTIOUS, _BOLD = 2.5, 0.75
 # The least gain, in noise variances, that is worth a test: close neighbours on a path differ so
 # regularly from row to row that a trifle can be significant.
 _LEAST_GAIN = 20.0
+# A row with this share of the squared norm of y is an outlier.
+_OUTLIER = 0.2
 
 
 @dataclass(eq=False, repr=False)
@@ -32,6 +34,7 @@ class Auto(Rule):
 
     Least squares on a support that y chose has no honest leave-one-out error. There, 5-fold
     cross-validation makes the check, if LinSelect's choice explains less than half the variance.
+    It may also choose a smaller model, if y has an outlier on which the fit rests.
 
     Parameters
     ----------
@@ -63,6 +66,11 @@ class Auto(Rule):
             self._check_by_folds(fits, selection)
         else:
             self._check_by_leaving_out(fits, selection)
+        if (selection.settled or fits.complete) and _rests_on_outlier(fits, selection.index):
+            check = CrossValidation(5).choose(fits)
+            if fits.df[check.index] < fits.df[selection.index]:
+                reason = "cross-validation, since the fit rests on an outlier"
+                _overrule(selection, check.index, reason)
         return selection
 
     def _check_by_leaving_out(self, fits: Candidates, selection: Selection) -> None:
@@ -94,6 +102,17 @@ class Auto(Rule):
         gain = check.scores[chosen] - check.scores[rival]
         if fits.df[rival] > fits.df[chosen] and gain > check.parts["se"][[chosen, rival]].max():
             _overrule(selection, rival, "cross-validation, since LinSelect underfits")
+
+
+def _rests_on_outlier(fits: Candidates, index: int) -> bool:
+    """Tell whether y has an outlier, and the fit predicts rows left out worse than no fit at all.
+
+    A column with an outlier on the same row then looks like a strong signal to LinSelect.
+    """
+    problem = fits.problem
+    if not (index and "loo" in fits.offers()) or (problem.y**2).max() < _OUTLIER * problem.tss:
+        return False
+    return bool((fits.loo_residuals(np.array([index])) ** 2).sum() > problem.tss)
 
 
 def _evidence(fits: Candidates, chosen: int, rival: int) -> float:

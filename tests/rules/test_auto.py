@@ -39,3 +39,11 @@ def test_dense_signal_is_fitted_about_as_well_as_by_cross_validation():
 def test_fits_that_jump_are_not_followed_into_overfitting(estimator):
     draws = studies(5, n=100, p=300)
     assert risk(estimator, draws) < risk(hd.Lasso(), draws)
+
+
+def test_outliers_that_meet_on_one_row_are_not_taken_for_signal():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((100, 50)), rng.standard_normal(100)
+    X[0, 7], y[0] = 60, 40
+    assert 7 in hd.Lasso(select="linselect").fit(X, y).support_
+    assert abs(hd.Lasso().fit(X, y).coef_[7]) < 0.3
