@@ -160,3 +160,9 @@ class Dense(Storage):
         for (_, columns), part in zip(tiles, each_piece(function, tiles, by_kernel), strict=True):
             out[:, columns] += part
         return out
+
+
+def submatrix(matrix: Floats, rows: Ints, columns: Ints | None = None) -> Floats:
+    """Copy some rows and columns (by default the same), without numpy's copy of whole rows."""
+    columns = rows if columns is None else columns
+    return Dense(matrix).fetch(rows, columns, np.zeros(columns.size)).T

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._solvers.dense import gather
 from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
 from .data import Features
+from .dense import submatrix
 from .schema import Schema
 from .storage import MAX_DENSE, Job, Storage, blocks, check_dense_size
 
@@ -140,10 +140,7 @@ class Design:
         """Return the inner products of two sets of columns, or of `left` with itself."""
         if not self.has_whole_gram:
             return self._gram(left, right)
-        right = left if right is None else right
-        out = np.empty((left.size, right.size))
-        gather(self.whole_gram, left, right, np.zeros(left.size), np.zeros(right.size), out)
-        return out
+        return submatrix(self.whole_gram, left, right)
 
     def group_grams(self, groups: Ints) -> Floats:
         """Return the Gram matrix of each row of `groups` (count, size), a set of live columns.

@@ -8,6 +8,7 @@ import numpy as np
 from .._solvers import homotopy as solver
 from .._solvers.jit import Bools, Floats, Ints
 from ..design import Problem
+from ..design.dense import submatrix
 from ..design.storage import blocks
 from ..path import interpolate
 
@@ -150,7 +151,7 @@ class _Homotopy:
             gram, new = self.design.gram(chosen), np.arange(chosen.size)
         else:
             old = np.minimum(np.searchsorted(self.working, chosen), self.working.size - 1)
-            gram = self.gram.take(old, 0).take(old, 1)
+            gram = submatrix(self.gram, old)
             gram[new] = self.design.gram(chosen[new], chosen)
             gram[:, new] = gram[new].T
         if self.ridge is not None:
@@ -213,7 +214,7 @@ class _Homotopy:
         anchors, end = anchors[:stop], anchors[stop - 1] + 1
 
         detour = coefs[:end] - interpolate(alphas[anchors], coefs[anchors], alphas[:end])
-        gram = self.gram.take(used, 0).take(used, 1)
+        gram = submatrix(self.gram, used)
         lengths = np.sqrt(np.abs(np.einsum("ij,ij->i", detour @ gram, detour)))
         between = np.maximum.reduceat(lengths, anchors[:-1])
         slack = np.maximum(np.append(between, 0.0), np.append(0.0, between))
