@@ -32,6 +32,7 @@ nav:
       - smoothers.md
       - reduced-rank.md
   - Measurements:
+      - benchmarks.md
       - accuracy.md
       - real-data.md
       - smoother-study.md

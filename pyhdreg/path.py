@@ -123,11 +123,10 @@ class LinearPath(Path):
         """The coefficients, one row per candidate."""
         if self._values.ndim > 2 or not issubclass(self._kind, SupportFits):
             return self._spread(self._values)
-        packed = sparse.csr_array(self._values)
-        return sparse.csr_array(
-            (packed.data, self._columns[packed.indices], packed.indptr),
-            shape=(len(self), self.schema.source.size),
-        )
+        is_set = self._values != 0
+        columns = np.broadcast_to(self._columns, is_set.shape)[is_set]
+        entries = self._values[is_set], columns, np.append(0, is_set.sum(axis=1).cumsum())
+        return sparse.csr_array(entries, shape=(len(self), self.schema.source.size))
 
     def __getitem__(self, index: int) -> LinearFit:
         """Return the candidate at a position."""

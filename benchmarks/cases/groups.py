@@ -1,10 +1,10 @@
 """Group lasso, MCP and multi-task lasso
 
-Paths use grpreg's 100 levels, and peers keep their default tolerances. Our default gives
-coefficients to 1e-6; `tol=1e-4` is nearer the peers' accuracy. adelie does not orthonormalise
-groups, so its time includes doing that by batched Cholesky factors. grpreg, the slower peer, is
-left out of the largest inputs. Tuned fits compare with 10-fold cross-validation. MCP has local
-minima, so either side may have the lower objective at a level.
+Paths use grpreg's 100 levels. Our default gives coefficients to 1e-6, and the group lasso's peers
+are tightened to our accuracy; those of MCP and the multi-task lasso are not. adelie does not
+orthonormalise groups, so its time includes doing that by batched Cholesky factors. grpreg, the
+slower peer, is left out of the largest inputs. Tuned fits compare with 10-fold cross-validation.
+MCP has local minima, so either side may have the lower objective at a level.
 """
 
 from functools import partial
@@ -13,7 +13,17 @@ import numpy as np
 from sklearn.linear_model import MultiTaskLassoCV
 
 import pyhdreg as hd
-from benchmarks import HELD_OUT_ERROR, Adelie, Case, Python, R, objective_gap, real, simulated
+from benchmarks import (
+    HELD_OUT_ERROR,
+    Adelie,
+    Case,
+    Python,
+    R,
+    Tightened,
+    objective_gap,
+    real,
+    simulated,
+)
 
 SMALL = [(100, 100), (100, 500), (200, 1000), (500, 500)]
 LARGE = [(20000, 500), (1000, 20000)]
@@ -62,22 +72,29 @@ def objective(d, coefs, gamma=np.inf):
     return residuals.var(axis=2).sum(axis=1) / 2 + (sizes * (levels - sizes / (2 * gamma))).sum(1)
 
 
-def grpreg(penalty):
+def grpreg(penalty, eps=1e-4):
+    options = f"penalty = '{penalty}', lambda = alphas, max.iter = 1e6, eps = {eps}"
     return R(
-        f"grpreg::grpreg(X, y, groups + 1, penalty = '{penalty}', lambda = alphas, max.iter = 1e6)",
+        f"grpreg::grpreg(X, y, groups + 1, {options})",
         read="t(fit$beta[-1, ])",
         serial=True,
     )
 
 
-ADELIE = Adelie(
-    """n, p = X.shape
+def adelie(tol):
+    return Adelie(
+        f"""n, p = X.shape
 centred = (X - X.mean(axis=0)).T.reshape(-1, size, n)
 mixing = np.linalg.inv(np.linalg.cholesky(centred @ centred.transpose(0, 2, 1) / n))
 fit = ad.grpnet((mixing @ centred).reshape(p, n).T, ad.glm.gaussian(y), lmda_path=alphas,
-    groups=np.arange(0, p, size), early_exit=False, progress_bar=False, n_threads=threads)""",
-    read="np.einsum('mga,gab->mgb', fit.betas.toarray().reshape(100, -1, size), mixing)",
-)
+    groups=np.arange(0, p, size), early_exit=False, progress_bar=False, n_threads=threads,
+    tol={tol}, max_iters=10**7)""",
+        read="np.einsum('mga,gab->mgb', fit.betas.toarray().reshape(100, -1, size), mixing)",
+    )
+
+
+ADELIE = Tightened(adelie, 1e-7 * 0.1 ** np.arange(8))
+GRPREG = Tightened(partial(grpreg, "grLasso"), 1e-4 * 0.1 ** np.arange(6))
 
 
 def sparse_coefs(d, path):
@@ -85,19 +102,9 @@ def sparse_coefs(d, path):
 
 
 def path(data, **peers):
-    def ours(**options):
-        model = partial(hd.GroupLasso, **options)
-        return Python(lambda d: model(d.groups).path(d.X, d.y, d.alphas), sparse_coefs)
-
-    return Case(
-        "GroupLasso().path",
-        with_grid(data),
-        ours(),
-        peers | {"adelie": ADELIE},
-        objective_gap(objective),
-        target=2,
-        variants={"GroupLasso(tol=1e-4).path": ours(tol=1e-4)},
-    )
+    ours = Python(lambda d: hd.GroupLasso(d.groups).path(d.X, d.y, d.alphas), sparse_coefs)
+    peers = {"adelie": ADELIE} | peers
+    return Case("GroupLasso().path", with_grid(data), ours, peers, objective_gap(objective), 2)
 
 
 def mcp_path(data):
@@ -164,13 +171,9 @@ def tasks_tuned(data):
 
 
 CASES = [
-    *(
-        path(grouped(*shape, size), grpreg=grpreg("grLasso"))
-        for shape in SMALL
-        for size in (2, 5, 50)
-    ),
+    *(path(grouped(*shape, size), grpreg=GRPREG) for shape in SMALL for size in (2, 5, 50)),
     *(path(grouped(*shape, size)) for shape in LARGE for size in (2, 5, 50)),
-    path(real("bardet"), grpreg=grpreg("grLasso")),
+    path(real("bardet"), grpreg=GRPREG),
     *map(mcp_path, [grouped(200, 1000, 1), grouped(500, 500, 1), real("gasoline")]),
     *(tuned(grouped(*shape, 5)) for shape in SMALL),
     *(tuned(grouped(100, 500, size)) for size in (2, 50)),

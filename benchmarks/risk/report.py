@@ -26,9 +26,9 @@ is the excess squared error on new rows in simulations, and the test error of re
 splits on real data. Every method runs with its defaults. CV MCP is our `MCP`, which matches
 grpreg's, with 5 folds; `RidgeCV` chooses among 50 levels by leave-one-out.
 
-The defaults were developed on every other setting, with other seeds and splits. The one exception is
-[`Auto`'s guard against outliers](rules.md#auto), which bio_assay_115 prompted, so its rows on real
-data are not an independent test.
+The defaults were developed on every other setting, with other seeds and splits. The exception is
+[`Auto`'s guard against outliers](rules.md#auto): bio_assay_115 prompted it, so that row is not an
+independent test.
 
 ![Risk relative to cv.glmnet in each setting](img/accuracy.png)
 
