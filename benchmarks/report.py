@@ -147,7 +147,7 @@ def _machines(families: list[Family]) -> list[str]:
 
 def _plot(families: list[Family]) -> Figure:
     families = [family for family in families if _judged(family)]
-    figure = Figure(figsize=(8, 1.3 + 0.32 * len(families)), layout="constrained")
+    figure = Figure(figsize=(10, 1.3 + 0.32 * len(families)), layout="constrained")
     ax = figure.subplots()
     for met, style in [
         (True, {"color": "tab:blue", "marker": "o", "label": "target met"}),

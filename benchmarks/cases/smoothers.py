@@ -64,7 +64,7 @@ def searched(estimator, data, peer=None, translate=lambda levels, n: levels):
 CASES = [
     *(case(hd.SmoothingSpline(), curve(n), SMOOTH_SPLINE | SCIPY, 2) for n in (100, 1000)),
     case(hd.SmoothingSpline(), curve(100_000), SMOOTH_SPLINE, 2),
-    searched(hd.SmoothingSpline(), curve(1000)),
+    searched(hd.SmoothingSpline(), curve(2000)),
     *(searched(hd.NadarayaWatson(), data) for data in (curve(2000), curve(1000, 3))),
     *(
         searched(hd.KNearest(standardize=False), data, KNeighborsRegressor())
