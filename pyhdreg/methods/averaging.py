@@ -1,5 +1,6 @@
 """Averages of least-squares fits: exponential weights, and the spike-and-slab posterior mean."""
 
+import math
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -216,7 +217,7 @@ class ExponentialWeights(Averaging):
         else:
             sigma = _positive(self.sigma, "sigma")
         sizes, p = self._sizes(problem), max(problem.design.live.size, 1)
-        prior = xlogy(sizes, sizes / (2 * np.e * p)) - 2 * sizes / tau
+        prior = xlogy(sizes, sizes / (2 * math.e * p)) - 2 * sizes / tau
         average = self._average(pilot, Target(prior, 1 / (tau * _variance(problem, sigma)), 0.0))
         return self._candidate(problem, average, sigma, temperature=tau)
 
