@@ -18,6 +18,9 @@ def test_interrupt_drops_the_remaining_pieces(limit, request):
     # hypothesis has a callback in the garbage collector, which would swallow the interrupt.
     gc.disable()
     request.addfinalizer(gc.enable)
+    # A shell starts its background jobs with the interrupt ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     done = []
 
     def work(piece):
