@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks.report import markdown_table
 from benchmarks.risk.settings import EXAMPLES, PAPER, REAL
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -44,9 +45,7 @@ plot, since its ratio measures only where the peer's grid ends.
 
 
 def table(frame):
-    rows = [["", *frame.columns], ["---", *["---:"] * frame.shape[1]]]
-    rows += [[name, *values] for name, values in frame.iterrows()]
-    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in rows) + "\n"
+    return markdown_table([{"": name, **row} for name, row in frame.iterrows()]) + "\n"
 
 
 def number(value):

@@ -12,6 +12,7 @@ from .._solvers.groups.jacobian import inverse_root, trace
 from .._solvers.groups.subproblem import Subproblem, fill_hessian
 from .._solvers.jit import Floats, Ints
 from ..design.bases import GroupBases
+from ..design.dense import submatrix
 from ..grouping import Groups
 from .supports import SupportFits
 
@@ -156,7 +157,7 @@ class GroupFits(SupportFits):
     def _latent_gram(self) -> Floats:
         bases = self.penalty.bases
         at = np.searchsorted(self.columns, bases.columns)
-        return bases.gram(self.gram.take(at, 0).take(at, 1).T, bases)
+        return bases.gram(submatrix(self.gram, at).T, bases)
 
     @cached_property
     def _posed(self) -> tuple[Subproblem, Floats]:

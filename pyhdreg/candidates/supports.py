@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._solvers import supports as solver
 from .._solvers.jit import Bools, Floats, Ints
 from ..design import Problem
+from ..design.dense import submatrix
 from ..design.storage import slices
 from .base import Spaces, log_choose
 from .linear import LinearFits
@@ -145,7 +146,7 @@ class SupportFits(LinearFits):
     def leverages(self, which: Ints) -> Floats:
         design, supports = self.problem.design, self.supports[which]
         used = np.flatnonzero(supports.any(axis=0))
-        gram, supports = self.gram.take(used, 0).take(used, 1), supports[:, used]
+        gram, supports = submatrix(self.gram, used), supports[:, used]
         out = np.tile(design.free_leverage, (which.size, 1))
         for part, block in design.column_blocks(self.columns[used]):
             out[:, part] += project(gram, supports, block, design.max_rank).squares

@@ -54,6 +54,16 @@ class Groups:
         """Whether some column is in several groups."""
         return bool(np.bincount(self.members).max() > 1)
 
+    @property
+    def n_choices(self) -> int | None:
+        """How many groups LinSelect pays for choosing among; None if it pays for columns.
+
+        It does for single columns, and for groups that were built from y.
+        """
+        if self.from_response or self.sizes.max() <= 1:
+            return None
+        return int(np.count_nonzero(self.sizes))
+
     def entries(self, groups: Ints) -> Ints:
         """Return the positions in `members` of some groups' columns, group after group."""
         sizes = self.sizes[groups]

@@ -8,6 +8,7 @@ import numpy as np
 from .._solvers.jit import Floats, Ints
 from ..candidates import least_squares
 from ..design import Problem
+from ..design.dense import submatrix
 from .groups import Groups
 
 
@@ -76,7 +77,7 @@ def rank_leaders(
         norms[order],
         columns[moved],
         np.searchsorted(turn[by_turn], np.arange(leaders.size + 1)),
-        [gram.take(moved, 0).take(moved, 1) for gram in grams],
+        [submatrix(gram, moved) for gram in grams],
         [values[..., moved] for values in coefs],
     )
 

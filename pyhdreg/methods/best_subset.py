@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .._solvers.subsets import best_subsets
 from ..candidates import Levels, SupportFits, least_squares
 from ..design import Design, Problem
+from ..design.dense import submatrix
 from ..rules import Rule
 from .base import read_counts
 from .linear import SparseMethod
@@ -72,7 +73,7 @@ class BestSubset(SparseMethod):
         gram = design.gram(live)
         supports = best_subsets(gram, problem.xty[live], problem.tss, cap)[np.minimum(sizes, cap)]
         used = np.flatnonzero(supports.any(axis=0))
-        gram = gram.take(used, 0).take(used, 1)
+        gram = submatrix(gram, used)
         fits = SupportFits(
             method=self,
             problem=problem,

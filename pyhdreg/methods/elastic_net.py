@@ -11,6 +11,7 @@ from .._solvers.jit import Floats, Ints
 from ..candidates import Levels, LinearFits, SupportFits
 from ..candidates.supports import project
 from ..design import Problem
+from ..design.dense import submatrix
 from ..path import LinearPath
 from ..rules import Rule
 from .base import read_grid
@@ -66,7 +67,7 @@ class ElasticFits(SupportFits):
 
     def _solve(self, which: Ints, used: Ints, ridge: Floats, right: Floats) -> Floats:
         """Return vᵀA⁻¹v on each support, for each column v of `right`."""
-        gram = self.gram.take(used, 0).take(used, 1) + np.diag(ridge)
+        gram = submatrix(self.gram, used) + np.diag(ridge)
         return project(gram, self.supports[which][:, used], right, used.size).squares
 
 

@@ -123,8 +123,6 @@ class LeaderMethod(SparseMethod):
             else np.einsum("mj,...j->m...j", supports, whole)
             for task, gram, whole in zip(tasks, ranking.grams, ranking.coefs, strict=True)
         ]
-        # Single columns, and groups built from y, pay LinSelect for a choice among columns.
-        among_groups = not groups.from_response and groups.sizes.max() > 1
         yield self._candidates(
             coefs,
             method=self,
@@ -133,8 +131,8 @@ class LeaderMethod(SparseMethod):
             columns=columns,
             selected=supports,
             is_least_squares=bool(self.refit),
-            n_groups=np.count_nonzero(groups.sizes) if among_groups else None,
-            group_counts=counts if among_groups else None,
+            n_groups=groups.n_choices,
+            group_counts=counts if groups.n_choices else None,
             leaders=Leaders(given, origin[leaders], origin[ranking.groups]),
         )
 

@@ -103,7 +103,6 @@ class LeaderPursuit(SparseMethod):
         supports = np.zeros((len(chosen), columns.size), bool)
         supports[np.arange(len(chosen)).repeat(counts).repeat(groups.sizes[every]), at] = True
         gram = problem.design.gram(columns)
-        among_groups = not groups.from_response and groups.sizes.max() > 1
         fits = SearchedFits(
             method=self,
             problem=problem,
@@ -113,8 +112,8 @@ class LeaderPursuit(SparseMethod):
             coefs=least_squares(problem, columns, supports, gram),
             selected=supports,
             is_least_squares=True,
-            n_groups=int(np.count_nonzero(groups.sizes)) if among_groups else None,
-            group_counts=counts if among_groups else None,
+            n_groups=groups.n_choices,
+            group_counts=counts if groups.n_choices else None,
             labels=groups.labels,
             groups=chosen,
         )

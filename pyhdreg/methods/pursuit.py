@@ -6,6 +6,7 @@ from scipy.special import chdtrc
 from .._solvers.exchange import exchange
 from .._solvers.jit import Floats, Ints
 from ..design import Problem
+from ..design.dense import submatrix
 from ..grouping import Groups
 
 # The most rounds at one size.
@@ -26,7 +27,8 @@ class Pursuit:
         self.is_finished = problem.tss == 0
         self._rss = np.append(problem.tss, np.full(problem.design.max_rank, np.inf))
         # The model's independent columns, their coefficients and the inverse of their Gram matrix.
-        self._columns, self._coefs, self._inverse = self._kept, np.empty(0), np.empty((0, 0))
+        self._columns, self._coefs = self._kept, np.empty(0)
+        self._inverse: Floats = np.empty((0, 0))
         self._rows: dict[int, Floats] = {}
         # What choosing a group costs, in dimensions. It keeps small groups from winning by chance.
         self._price = float(np.log(len(groups)))
@@ -84,7 +86,7 @@ class Pursuit:
         self.is_finished = bool(self._rss[: size + 1].min() <= 1e-13 * problem.tss)
         at = np.flatnonzero(fitted)
         self._kept, self._columns = order[ranks <= size], columns[at]
-        self._coefs, self._inverse = state[at, -1], -state.take(at, 0).take(at, 1)
+        self._coefs, self._inverse = state[at, -1], -submatrix(state, at)
 
     def _partial_squares(self) -> Floats:
         """Return what each column, added alone, would take from the model's RSS."""
