@@ -2,10 +2,10 @@
 
 import math
 
-from .jit import Floats, Ints, lean_kernel, signed, unsigned
+from .jit import Floats, Ints, inner_kernel, signed, unsigned
 
 
-@lean_kernel
+@inner_kernel
 def solve_forward(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with the solution of ``factor.T @ x = vector``."""
     for i in range(unsigned(size)):
@@ -15,7 +15,7 @@ def solve_forward(factor: Floats, size: int, vector: Floats) -> None:
             vector[j] -= value * factor[i, j]
 
 
-@lean_kernel
+@inner_kernel
 def solve_backward(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with the solution of ``factor @ x = vector``."""
     for step in range(size):
@@ -25,7 +25,7 @@ def solve_backward(factor: Floats, size: int, vector: Floats) -> None:
         vector[i] = (vector[i] - total) / factor[i, i]
 
 
-@lean_kernel
+@inner_kernel
 def extend(factor: Floats, size: int, gram: Floats, members: Ints, new: int, work: Floats) -> float:
     """Write column `new` above the diagonal, and to `work`; return its squared pivot.
 
@@ -42,7 +42,7 @@ def extend(factor: Floats, size: int, gram: Floats, members: Ints, new: int, wor
     return pivot
 
 
-@lean_kernel
+@inner_kernel
 def _rotate(matrix: Floats, top: int, start: int, stop: int, cos: float, sin: float) -> None:
     first, second = unsigned(top), unsigned(top + 1)
     for j in range(unsigned(start), unsigned(stop)):
@@ -51,7 +51,7 @@ def _rotate(matrix: Floats, top: int, start: int, stop: int, cos: float, sin: fl
         matrix[second, j] = cos * lower - sin * upper
 
 
-@lean_kernel
+@inner_kernel
 def remove(factor: Floats, size: int, members: Ints, position: int, carried: Floats) -> None:
     """Delete the member at `position`, by Givens rotations.
 
@@ -70,7 +70,7 @@ def remove(factor: Floats, size: int, members: Ints, position: int, carried: Flo
         _rotate(carried, i, signed(0), carried.shape[1], cos, sin)
 
 
-@lean_kernel
+@inner_kernel
 def combine_rows(matrix: Floats, weights: Floats, count: int, width: int, out: Floats) -> None:
     """Set ``out[:width] = weights[:count] @ matrix[:count, :width]``."""
     for j in range(width):

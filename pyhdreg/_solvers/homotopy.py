@@ -3,7 +3,7 @@
 import numpy as np
 
 from .cholesky import combine_rows, extend, remove, solve_backward
-from .jit import Floats, Ints, kernel, lean_kernel, signed
+from .jit import Floats, Ints, inner_kernel, kernel, signed
 
 #: Why `follow` returned: the level reached the floor, the support is full, or the output is.
 AT_FLOOR, AT_SIZE, OUT_OF_ROOM, STALLED = 0, 1, 2, 3
@@ -147,7 +147,7 @@ def follow(
     return count, OUT_OF_ROOM
 
 
-@lean_kernel
+@inner_kernel
 def _activate(
     gram: Floats,
     column: int,
@@ -166,7 +166,7 @@ def _activate(
     active[size] = column
 
 
-@lean_kernel
+@inner_kernel
 def _entry_levels(
     corr: Floats, slope: Floats, bound: Floats, count: int, level: float, noise: float, out: Floats
 ) -> float:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -46,3 +47,11 @@ def lean_kernel(function: Function) -> Function:
     numba then counts no references, which can halve the time of a loop that calls small kernels.
     """
     return kernel(function, _nrt=False)
+
+
+def inner_kernel(function: Function) -> Function:
+    """Like `lean_kernel`, for a function that only kernels call: Python would interpret it.
+
+    It compiles sooner, since it needs no code to take arguments from Python.
+    """
+    return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function)

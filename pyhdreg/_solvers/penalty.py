@@ -8,10 +8,10 @@ Newton's method needs no bracket.
 
 import math
 
-from .jit import Floats, lean_kernel
+from .jit import Floats, inner_kernel, lean_kernel
 
 
-@lean_kernel
+@inner_kernel
 def _beta_fraction(a: float, b: float, z: float) -> float:
     """Evaluate the continued fraction of I_z(a, b) (DLMF 8.17.22) by Lentz's method."""
     upper, lower = 1.0, 1.0 / (1.0 - (a + b) * z / (a + 1.0))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .cholesky import combine_rows, extend, remove, solve_backward
-from .jit import Bools, Floats, Ints, kernel, lean_kernel, signed
+from .jit import Bools, Floats, Ints, inner_kernel, kernel, signed
 
 #: A column is dependent on others if they leave less than this share of its squared norm.
 DEPENDENT = 1e-11
@@ -75,7 +75,7 @@ def project(
                 coefs[s, members[i]] = work[i]
 
 
-@lean_kernel
+@inner_kernel
 def _accumulate(row: Floats, sign: float, running: Floats) -> None:
     first = sign * row[0]
     for t in range(row.size):

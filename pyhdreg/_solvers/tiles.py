@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import Floats, Ints, kernel, lean_kernel, unsigned
+from .jit import Floats, Ints, inner_kernel, lean_kernel, unsigned
 
 # The columns and rows that are handled at once, so that what is reused stays in the cache.
 _STRIP, _PANEL = 2048, 16
@@ -101,17 +101,17 @@ def products_down(matrix: NDArray[Any], top: int, left: int, vectors: Floats, ou
                         o3[j] += _dot(v3, x)
 
 
-@kernel
+@inner_kernel
 def _four_rows(matrix: NDArray[Any], i: int, last: int) -> Any:
     return matrix[i], matrix[min(i + 1, last)], matrix[min(i + 2, last)], matrix[min(i + 3, last)]
 
 
-@lean_kernel
+@inner_kernel
 def _column(x0: Any, x1: Any, x2: Any, x3: Any, j: int) -> Any:
     return np.float64(x0[j]), np.float64(x1[j]), np.float64(x2[j]), np.float64(x3[j])
 
 
-@lean_kernel
+@inner_kernel
 def _four_values(v: Floats, i: int) -> Any:
     left = v.size - i
     return (
@@ -122,11 +122,11 @@ def _four_values(v: Floats, i: int) -> Any:
     )
 
 
-@lean_kernel
+@inner_kernel
 def _add_multiple(s: Any, factor: float, x: Any) -> Any:
     return s[0] + factor * x[0], s[1] + factor * x[1], s[2] + factor * x[2], s[3] + factor * x[3]
 
 
-@lean_kernel
+@inner_kernel
 def _dot(v: Any, x: Any) -> float:
     return v[0] * x[0] + v[1] * x[1] + v[2] * x[2] + v[3] * x[3]
