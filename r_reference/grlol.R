@@ -79,6 +79,16 @@ least_squares <- function(X, y, columns) {
   replace(beta, is.na(beta), 0)
 }
 
+# Not in the paper: whether an F test at 1% finds signal outside some columns.
+leaves_out_signal <- function(X, y, columns) {
+  added <- ncol(X) - length(columns)
+  left <- nrow(X) - 1 - ncol(X)
+  if (added == 0 || left < 1) return(FALSE)
+  rss <- function(columns) sum((y - X %*% least_squares(X, y, columns))^2)
+  full <- rss(seq_len(ncol(X)))
+  pf((rss(columns) - full) / added / (full / left), added, left) > 0.99
+}
+
 # Sections 3 and 6.1.2. Row j + 1 of `coefs` is the model that keeps j groups.
 grlol_path <- function(X, y, groups, refit) {
   scaled <- standardize(X)
@@ -86,6 +96,7 @@ grlol_path <- function(X, y, groups, refit) {
   R <- target_correlations(X, y)
   by_rho <- order(-sapply(groups, function(group) sum(R[group]^2)))
   leaders <- by_rho[cumsum(lengths(groups)[by_rho]) <= nrow(X) %/% 2]
+  if (leaves_out_signal(scaled$X, centred, unlist(groups[leaders]))) leaders <- by_rho
 
   beta <- least_squares(scaled$X, centred, unlist(groups[leaders]))
   ranking <- leaders[order(-vapply(groups[leaders], function(group) sqrt(sum(beta[group]^2)), 0))]

@@ -4,12 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import fdtri
 
 from .._solvers.jit import Floats, Ints
 from ..candidates import least_squares
 from ..design import Problem
 from ..design.dense import submatrix
 from .groups import Groups
+
+# The chance of finding signal outside the leaders when there is none.
+_LEVEL = 0.01
+# Below this share of y's squared norm, an RSS from the Gram matrix is rounding error.
+_CANCELLED = 1e-10
 
 
 @dataclass(eq=False)
@@ -80,6 +86,23 @@ def rank_leaders(
         [submatrix(gram, moved) for gram in grams],
         [values[..., moved] for values in coefs],
     )
+
+
+def explains_more(
+    tasks: Sequence[Problem], weights: Sequence[float], larger: Ranking, smaller: Ranking
+) -> bool:
+    """Tell by an F test whether the further leaders of `larger` hold signal."""
+
+    def explained(ranking: Ranking) -> float:
+        pairs = zip(tasks, ranking.coefs, strict=True)
+        return np.dot(weights, [np.vdot(task.xty[..., ranking.columns], b) for task, b in pairs])
+
+    rows = np.array([t.design.n - t.design.n_free for t in tasks for _ in np.atleast_2d(t.y)])
+    added = rows.size * (larger.columns.size - smaller.columns.size)
+    left, tss = (rows - larger.columns.size).sum(), np.dot(weights, [task.tss for task in tasks])
+    variance = max(tss - explained(larger), _CANCELLED * tss) / left
+    gain = explained(larger) - explained(smaller)
+    return bool(added and gain > added * variance * fdtri(added, left, 1 - _LEVEL))
 
 
 def summed_squares(values: Sequence[Floats], weights: Sequence[float]) -> Floats:

@@ -1,5 +1,6 @@
 """GR-LOL and LOL: two rounds of thresholding, with least squares in between."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -13,15 +14,23 @@ from .._solvers.jit import Floats, Ints
 from ..candidates import Candidates, Levels, SupportFits, least_squares
 from ..design import Problem
 from ..grouping import Groups, resolve_groups
-from ..grouping.leaders import find_leaders, rank_leaders, split_wide, summed_squares
+from ..grouping.leaders import (
+    Ranking,
+    explains_more,
+    find_leaders,
+    rank_leaders,
+    split_wide,
+    summed_squares,
+)
 from ..grouping.strategies import as_grouping
-from ..rules import CrossValidation, Rule
+from ..rules import CrossValidation, Rule, Selection
 from ..summary import Summary
 from .base import read_counts
 from .linear import SparseMethod
 
 #: The default limit on the leaders' columns, whose least squares costs their number cubed.
 MAX_LEADER_COLUMNS = 2000
+_PUBLISHED_FOLDS, _MAX_FOLDS = 5, 50
 
 
 class Leaders(NamedTuple):
@@ -44,6 +53,15 @@ class LeaderFits(SupportFits):
         return self.leaders.groups
 
 
+class _EnoughFolds(Rule):
+    """The meaning of ``"cv"``: a fold holds out at most half of the rows that a fit can spare."""
+
+    def choose(self, fits: Candidates) -> Selection:
+        needed = math.ceil(2 * fits.n / max(fits.n - fits.df[-1], 1))
+        count = max(min(needed, _MAX_FOLDS, fits.problem.design.n), _PUBLISHED_FOLDS)
+        return CrossValidation(count).run([fits])[1]
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class LeaderMethod(SparseMethod):
     """What GR-LOL's variants share.
@@ -51,7 +69,8 @@ class LeaderMethod(SparseMethod):
     Parameters
     ----------
     select : str or Rule
-        The rule that chooses how many groups to keep. Here "cv" has 5 folds, as published.
+        The rule that chooses how many groups to keep. Here "cv" has 5 folds, as published, or up
+        to 50 if the leaders have more columns than 60% of the rows.
     n_kept : int or array of int, optional
         A number fixes how many groups are kept; an array is the grid that the rule chooses from.
     thresholds : (float, float or None), optional
@@ -64,7 +83,8 @@ class LeaderMethod(SparseMethod):
         The most groups that may lead: the paper's N*.
     leader_columns : int, optional
         The most columns that the leaders may have: by default half the rows, and at most 2000.
-        The columns of a wider group lead, and are kept, one by one.
+        The columns of a wider group lead, and are kept, one by one. With fewer columns than rows,
+        all groups lead by default if an F test finds signal in those left out.
     standardize : bool
         Has no effect: the method is defined on columns of unit norm.
 
@@ -102,12 +122,15 @@ class LeaderMethod(SparseMethod):
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[Candidates]:
         tasks, weights = self._tasks(problem)
         given, budget = self._groups(problem), self._budget(tasks)
-        first, second = self._thresholds()
+        second = self._thresholds()[1]
         live = np.any([task.design.scale > 0 for task in tasks], axis=0)
-        squares = summed_squares([task.xty for task in tasks], weights)
         groups, origin = split_wide(given.restricted(live[given.members]), budget)
-        leaders = find_leaders(groups, squares, budget, first)[: self._most_leaders(groups)]
-        ranking = rank_leaders(tasks, weights, groups, leaders)
+        leaders, ranking = self._lead(tasks, weights, groups, budget)
+        room = min(MAX_LEADER_COLUMNS, *(t.design.n - t.design.n_free - 1 for t in tasks))
+        if self.leader_columns is None and ranking.columns.size < live.sum() <= room:
+            every, full = self._lead(tasks, weights, groups, groups.members.size)
+            if explains_more(tasks, weights, full, ranking):
+                leaders, ranking = every, full
 
         most = np.searchsorted(ranking.ends, self._size_cap(problem.design), side="right") - 1
         if second is not None:
@@ -136,6 +159,15 @@ class LeaderMethod(SparseMethod):
             leaders=Leaders(given, origin[leaders], origin[ranking.groups]),
         )
 
+    def _lead(
+        self, tasks: list[Problem], weights: list[float], groups: Groups, budget: int
+    ) -> tuple[Ints, Ranking]:
+        """Return the leaders that have at most `budget` columns, and their second ranking."""
+        squares = summed_squares([task.xty for task in tasks], weights)
+        leaders = find_leaders(groups, squares, budget, self._thresholds()[0])
+        leaders = leaders[: self._most_leaders(groups)]
+        return leaders, rank_leaders(tasks, weights, groups, leaders)
+
     def _adopt(self, fits: Any, index: int) -> None:
         super()._adopt(fits, index)
         groups, leaders, ranked = fits.leaders
@@ -145,8 +177,7 @@ class LeaderMethod(SparseMethod):
         self.selected_groups_ = [groups.labels[g] for g in kept]
 
     def _rule(self) -> Rule:
-        published = isinstance(self.select, str) and self.select == "cv"
-        return CrossValidation(5) if published else super()._rule()
+        return _EnoughFolds() if self.select == "cv" else super()._rule()
 
     def _levels(self) -> Levels | None:
         second = self._thresholds()[1]

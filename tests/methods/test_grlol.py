@@ -31,7 +31,7 @@ def test_candidates_are_nested_least_squares(n, p, strategy, seed):
     coefs = path.coefs.toarray()
     used = coefs != 0
     assert (used[1:] >= used[:-1]).all()
-    assert 0 < used[-1].sum() <= n // 2
+    assert 0 < used[-1].sum() <= n // 2 or used[-1].sum() == p < n - 1
     residuals = y - coefs @ X.T - path.intercepts[:, None]
     assert_allclose((residuals @ X)[used], 0, atol=1e-9 * n * y.std())
 
@@ -44,6 +44,30 @@ def test_boosting_beats_gathering_on_correlated_columns():
     )
     assert boosted < 0.09
     assert gathered > 3 * boosted
+
+
+@pytest.mark.parametrize("method", [hd.GRLOL(), hd.LOL(), hd.MultiTaskGRLOL()], ids=repr)
+@pytest.mark.parametrize("p", [50, 60, 75, 90])
+def test_dense_truth_on_fewer_columns_than_rows_is_fitted_as_by_least_squares(method, p):
+    ours = theirs = 0.0
+    for seed in range(3):
+        study = make_grouping_study(100, p, n_signals=p, snr=20, random_state=seed)
+        X, y = study.X, study.y
+        if isinstance(method, hd.MultiTaskGRLOL):
+            coef = method.fit([X, X[::-1]], [y, -y[::-1]]).coef_[0]
+        else:
+            coef = method.fit(X, y).coef_
+        ours += np.sum((coef - study.coef) ** 2)
+        theirs += np.sum((np.linalg.lstsq(X, y)[0] - study.coef) ** 2)
+    assert ours < 1.5 * theirs
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_screening_stands_unless_it_leaves_out_signal(noise):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 80))
+    responses = 5 * X[:, 0] + noise * rng.standard_normal((100, 100))
+    assert sum(len(hd.LOL().path(X, y)) > 51 for y in responses) <= 3
 
 
 def test_default_is_five_folds():

@@ -13,6 +13,7 @@ DATA = fixtures.REAL | {
     "independent": lambda: hd.datasets.make_grouping_study(60, 300, random_state=1),
     "paper": lambda: hd.datasets.make_grouping_study(pi=0.4, rho=0.8),
     "autoregressive": lambda: fixtures.simulation(0, 71, 203),
+    "dense": lambda: fixtures.simulation(0, 100, 65, n_signals=65, snr=10),
 }
 
 

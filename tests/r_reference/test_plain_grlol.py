@@ -39,11 +39,11 @@ def test_brg_is_near_table_1():
 
 
 def test_on_an_orthonormal_design_grlol_thresholds_blocks():
-    X = ORTHONORMAL[:, :12]
-    coef = np.array([1, 1, 1, 0, 0, 5, 2, 2, 2, 0, 0, 0.0])
-    fit = grlol.fit(X, 7 + X @ coef, np.arange(12) // 3, fixtures.fold_labels(16, 4))
+    X, labels = ORTHONORMAL, np.arange(15) // 3
+    coef = np.r_[1, 1, 1, 0, 0, 5, 2, 2, 2, np.zeros(6)]
+    fit = grlol.fit(X, 7 + X @ coef, labels, fixtures.fold_labels(16, 4))
     assert_array_equal(fit.leaders, [1, 2])  # A third group would pass n / 2 columns.
-    kept = [np.isin(np.arange(12) // 3, groups) for groups in ([], [1], [1, 2])]
+    kept = [np.isin(labels, groups) for groups in ([], [1], [1, 2])]
     assert_allclose(fit.coefs, coef * kept, atol=1e-12)
     assert_allclose(fit.intercepts, 7)
 
