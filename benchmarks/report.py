@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from benchmarks import harness
 from benchmarks.accuracy import OBJECTIVE_TOLERANCE
+from vignettes._tables import markdown_table
 
 Row = dict[str, Any]
 Family = dict[str, Any]
@@ -95,14 +96,6 @@ def _time(timing: dict[str, Any]) -> str:
     seconds = timing["seconds"]
     time = f"{_number(seconds)} s" if seconds >= 1 else f"{_number(seconds * 1000)} ms"
     return f"{time} ({timing['runs']})"
-
-
-def markdown_table(rows: list[dict[str, str]]) -> str:
-    # The fullest rows come first, so that they set the order of the columns.
-    columns = list(dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row))
-    lines = [columns, ["---"] * len(columns)]
-    lines += [[row.get(column, "").replace("|", "\\|") for column in columns] for row in rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _judged(family: Family) -> list[Row]:

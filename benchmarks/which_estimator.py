@@ -12,8 +12,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import pyhdreg as hd
-from benchmarks.report import markdown_table
 from r_reference.fixtures import simulation
+from vignettes._tables import frame_table
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "which-estimator.md"
 N, N_TEST, GROUP_SIZE = 100, 1000, 5
@@ -119,7 +119,7 @@ def tabulate(settings, methods, runs, **extra):
 
 def markdown(table):
     cells = table.map(lambda ratio: f"**{ratio:.2f}**" if ratio <= 1.1 else f"{ratio:.2f}")
-    return markdown_table(cells.reset_index(names="Truth").to_dict("records"))
+    return frame_table(cells.rename_axis("Truth"))
 
 
 def main():

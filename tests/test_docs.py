@@ -15,6 +15,7 @@ import pyhdreg as hd
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
+VIGNETTES = sorted(ROOT.glob("vignettes/[!_]*.py"))
 PUBLIC = {name: item for name in hd.__all__ if callable(item := getattr(hd, name))}
 WITH_OPTIONS = [item for item in PUBLIC.values() if hasattr(item, "get_params")]
 
@@ -36,7 +37,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("vignettes/*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("script", VIGNETTES, ids=lambda path: path.name)
 def test_quick_vignette_runs_and_leaves_the_manual_alone(script, tmp_path):
     def manual():
         return {path: path.stat().st_mtime_ns for path in (ROOT / "docs").rglob("*")}

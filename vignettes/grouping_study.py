@@ -15,6 +15,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from _tables import frame_table
 from joblib import Memory, Parallel, delayed
 from scipy.linalg import hadamard
 from threadpoolctl import threadpool_limits
@@ -267,15 +268,9 @@ def published(table, names, columns):
 def markdown(pattern, *frames):
     """Write a table whose cells each combine the same cell of several frames."""
     first = frames[0]
+    cells = np.vectorize(pattern.format)(*(frame.loc[first.index, list(first)] for frame in frames))
     headings = [f"S = {name}" if name in SPARSITIES else name.replace("*", r"\*") for name in first]
-    lines = [[*first.index.names, *headings], ["---"] * (first.index.nlevels + len(headings))]
-    for key in first.index:
-        labels = [
-            part if isinstance(part, str) else f"{part:g}" for part in np.array(key, object).flat
-        ]
-        cells = [pattern.format(*(frame.loc[key, name] for frame in frames)) for name in first]
-        lines.append([*labels, *cells])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return frame_table(pd.DataFrame(cells, first.index, headings))
 
 
 def by_sparsity(values):

@@ -15,6 +15,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from _tables import frame_table
 from joblib import Memory, Parallel, delayed
 from threadpoolctl import threadpool_limits
 
@@ -97,20 +98,18 @@ SLIDES = {
 }
 
 
-def table(heading, rows):
-    """Write a Markdown table whose rows are a label and some numbers."""
-    lines = [heading, ["---", *["---:"] * (len(heading) - 1)]]
-    lines += [[label, *(f"{x:.2f}" if x < 10 else f"{x:.1f}" for x in row)] for label, row in rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def table(frame):
+    return frame_table(frame.map(lambda x: f"{x:.2f}" if x < 10 else f"{x:.1f}"))
 
 
 def quantiles(frame, published):
     rows = []
     for name in PROCEDURES:
-        rows.append((name, frame[name].quantile(SHARES)))
+        rows.append((name, *frame[name].quantile(SHARES)))
         if name in published:
-            rows.append(("*… in the slides*", published[name]))
-    return table(["Quantile", *(f"{share:.0%}" for share in SHARES)], rows)
+            rows.append(("*… in the slides*", *published[name]))
+    headings = ["Quantile", *(f"{share:.0%}" for share in SHARES)]
+    return table(pd.DataFrame(rows, columns=headings).set_index("Quantile"))
 
 
 by_design = ratios.groupby(np.array([example.design for example in EXAMPLES]), sort=False)
@@ -146,7 +145,7 @@ LinSelect beats cross-validation on {wins} of the {len(EXAMPLES)} examples.
 **The examples.** The upper quantiles come from a few designs, and so from the share of such designs
 in the family. These are the median ratios of each design:
 
-{table(["Design", *PROCEDURES], by_design.median().iterrows())}
+{table(by_design.median().rename_axis("Design"))}
 
 LinSelect's tail is where the lasso needs many more columns than the truth has, as when a decoy
 column enters first. Its penalty grows steeply with the size of the support, and it stops too soon.

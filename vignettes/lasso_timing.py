@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from _tables import markdown_table
 from threadpoolctl import threadpool_limits
 
 import pyhdreg as hd
@@ -69,20 +70,18 @@ with threadpool_limits(1):
             ours = typical(partial(time_fit, estimator, data))
             timed = session.timer(code, X=data.X, y=data.y, alpha=alpha)
             theirs = typical(lambda timed=timed: timed()[0])
-            cells = [n, p, name, show(then), show(theirs), show(ours), f"{theirs / ours:,.0f}×"]
-            rows.append(f"| {' | '.join(map(str, cells))} |")
+            times = {"Slides (2012)": show(then), "R": show(theirs), "pyhdreg": show(ours)}
+            ratio = {"R over pyhdreg": f"{theirs / ours:,.0f}×"}
+            rows.append({"n": str(n), "p": str(p), "Procedure": name, **times, **ratio})
 
 # %%
-body = "\n".join(rows)
 page = f"""# The time that tuning takes
 
 `python vignettes/lasso_timing.py` wrote this page. It repeats the timing table of Giraud's slides,
 on AR(0.5) columns with five signals. Each time is the median of up to 25 runs, or one run if that
 takes over a second, on one thread of: {machine.describe()["Hardware"]}.
 
-| n | p | Procedure | Slides (2012) | R | pyhdreg | R over pyhdreg |
-|---:|---:|---|---:|---:|---:|---:|
-{body}
+{markdown_table(rows)}
 
 R runs `lars::cv.lars`, `LINselect::tuneLasso`, and one `lars` path followed by the fixed point of
 Sun and Zhang. The slides used `enet` for the first two, and other data on another machine. R

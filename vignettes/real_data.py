@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from _tables import markdown_table
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import RepeatedKFold
 
 import pyhdreg as hd
-from benchmarks.report import markdown_table
 from r_reference import fixtures
 
 parser = argparse.ArgumentParser()

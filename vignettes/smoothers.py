@@ -17,9 +17,9 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from _tables import frame_table
 
 import pyhdreg as hd
-from benchmarks.report import markdown_table
 from pyhdreg.rules.slope import lower_hull
 from r_reference.session import call
 
@@ -98,11 +98,8 @@ def study(sizes, runs, rules):
 def ratios(results, rules, oracle):
     """Give each ratio's median and, in brackets, its 90% quantile over the settings."""
     groups = results[rules].div(results[oracle], axis=0).groupby(results["smoother"], sort=False)
-    return groups.agg(lambda values: f"{values.median():.2f} ({values.quantile(0.9):.2f})")
-
-
-def as_markdown(table):
-    return markdown_table(table.rename_axis(" ").reset_index().astype(str).to_dict("records"))
+    cells = groups.agg(lambda values: f"{values.median():.2f} ({values.quantile(0.9):.2f})")
+    return cells.rename_axis(None)
 
 
 QUICK_RULES = {"GCV": hd.GCV(), "Leave-one-out": hd.LeaveOneOut(), "Slope": hd.SlopeHeuristic()}
@@ -113,7 +110,7 @@ by_rule = ratios(wide, ["Default", *QUICK_RULES], "fixed")
 by_rule["Default, against each run's best"] = ratios(wide, ["Default"], "each_run")["Default"]
 largest = wide[wide["n"] == SIZES[-1]]
 sigmas = largest.pivot_table("sigma", "function", "ratio", "median", sort=False)
-sigmas = sigmas.map("{:.2f}".format).add_prefix("Signal over σ: ")
+sigmas = sigmas.map("{:.2f}".format).add_prefix("Signal over σ: ").rename_axis(None)
 typical = largest.groupby("smoother")["sigma"].median()
 
 # %% [markdown]
@@ -177,7 +174,7 @@ slides, the oracle is the smoother's candidate of least risk. The last column ha
 which picks anew for each draw. A figure is the median over the functions, the noise levels and
 n = {", ".join(map(str, SIZES))}, with the 90% quantile in brackets.
 
-{as_markdown(by_rule)}
+{frame_table(by_rule)}
 
 Mallows' C_L takes its σ from the slope heuristic, and so makes the same choices. The high quantiles
 come from rough functions on few rows, where the oracle nearly interpolates. `BasisProjection`
@@ -186,7 +183,7 @@ defaults to leave-one-out error because GCV cannot see a fit swing between the r
 LinSelect and cross-validation cost far more, so they ran only at n = {SMALL_SIZE}, with
 {SMALL_RUNS} draws:
 
-{as_markdown(ratios(small, ["Default", *QUICK_RULES, *SLOW_RULES], "fixed"))}
+{frame_table(ratios(small, ["Default", *QUICK_RULES, *SLOW_RULES], "fixed"))}
 
 ## The slope heuristic
 
@@ -200,7 +197,7 @@ At that size, the median of σ̂/σ over the settings lies between {typical.min(
 {typical.max():.2f} for every smoother. It is too high where n/3 degrees of freedom cannot follow a
 strong signal, whose remainder then counts as noise:
 
-{as_markdown(sigmas)}
+{frame_table(sigmas)}
 """
 print(page)
 

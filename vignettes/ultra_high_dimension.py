@@ -14,6 +14,8 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+from _tables import frame_table
 from joblib import Parallel, delayed
 
 import pyhdreg as hd
@@ -73,15 +75,8 @@ for axes, ((n, p), sparsities) in zip(panels, SPARSITIES.items(), strict=True):
     axes.plot(sparsities, risks / n, "o-", label=list(RULES))
     axes.axvline(boundary, color="grey", linestyle="--", label="2k·log(p/k) = n")
     axes.set(title=f"n = {n}, p = {p}", xlabel="Sparsity k", yscale="log")
-    lines = [
-        ["k", *map(str, sparsities)],
-        ["---", *["---:"] * len(sparsities)],
-        *(
-            [name, *(f"{x:.2f}" if x < 10 else f"{x:,.0f}" for x in row / n)]
-            for name, row in zip(RULES, risks.T, strict=True)
-        ),
-    ]
-    rows = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    cells = pd.DataFrame(risks.T / n, pd.Index(RULES, name="k"), sparsities)
+    rows = frame_table(cells.map(lambda x: f"{x:.2f}" if x < 10 else f"{x:,.0f}"))
     tables.append(f"With n = {n} and p = {p}, the boundary is k = {boundary:.1f}.\n\n{rows}\n")
 panels[0].set_ylabel("Worst risk over nσ²")
 panels[1].legend(loc="upper left")

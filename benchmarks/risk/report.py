@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.report import markdown_table
 from benchmarks.risk.settings import EXAMPLES, PAPER, REAL
+from vignettes._tables import frame_table
 
 DOCS = Path(__file__).parents[2] / "docs"
 METHODS = [
@@ -45,7 +45,7 @@ plot, since its ratio measures only where the peer's grid ends.
 
 
 def table(frame):
-    return markdown_table([{"": name, **row} for name, row in frame.iterrows()]) + "\n"
+    return frame_table(frame.rename_axis(None)) + "\n"
 
 
 def number(value):

@@ -11,10 +11,10 @@ from scipy import sparse
 
 import pyhdreg as hd
 from benchmarks import Adelie, Python, R
-from benchmarks.report import markdown_table
 from benchmarks.scaling import data
 from benchmarks.scaling.meters import passes, peak_bytes, seconds, seconds_and_wait
 from pyhdreg.design import read_features
+from vignettes._tables import markdown_table
 
 WORKERS = 2
 BIOBANK = 500_000, 10**6

@@ -12,6 +12,7 @@ SCRIPT = str(Path(__file__).parents[2] / "vignettes" / "grouping_study.py")
 
 def test_quick_mode(monkeypatch):
     monkeypatch.setattr("sys.argv", [SCRIPT, "--quick"])
+    monkeypatch.syspath_prepend(Path(SCRIPT).parent)
     matplotlib.use("agg")
     results = runpy.run_path(SCRIPT)
     plt.close("all")
