@@ -38,7 +38,8 @@ def to_r(value: Any) -> Any:
     A fitted estimator becomes a plain list, which ``saveRDS`` can store. It holds ``estimator``,
     ``summary`` (text), ``selection`` (a data frame), ``sigma`` and the chosen levels, such as
     ``alpha``. A linear fit adds ``coefficients`` (named, the intercept first, so that ``coef``
-    works; a matrix for several responses) and ``support`` (counted from 1).
+    works; a matrix for several responses) and ``support`` (counted from 1). Responses that were
+    fitted one at a time have their own lists, with the selection and the levels, in ``estimators``.
 
     Examples
     --------
@@ -110,22 +111,24 @@ def from_r(value: Any, *, names: bool = True) -> Any:
 
 
 def _describe_fit(fit: Any) -> dict[str, Any]:
-    parts = {
-        "estimator": type(fit).__name__,
-        "summary": str(fit.summary()),
-        "selection": fit.selection_,
-        "sigma": fit.sigma_,
-        **{name: values[fit.selected_index_] for name, values in fit.path_.levels.items()},
-    }
+    parts = {"estimator": type(fit).__name__, "summary": str(fit.summary()), "sigma": fit.sigma_}
+    if hasattr(fit, "estimators_"):
+        names = fit._schema.response_names(len(fit.estimators_))
+        parts["estimators"] = dict(zip(names, fit.estimators_, strict=True))
+    else:
+        parts["selection"] = fit.selection_
+        parts |= {name: values[fit.selected_index_] for name, values in fit.path_.levels.items()}
+    if hasattr(fit, "coef_"):
+        parts["coefficients"] = _coefficients_to_r(fit)
     if hasattr(fit, "support_"):
-        parts |= {"coefficients": _coefficients_to_r(fit), "support": fit.support_ + 1}
+        parts["support"] = fit.support_ + 1
     if hasattr(fit, "selected_groups_"):
         parts["selected_groups"] = list(fit.selected_groups_)
     return parts
 
 
 def _coefficients_to_r(fit: Any) -> Any:
-    names = _strings_to_r(["(Intercept)", *fit.path_.schema.names(range(fit.coef_.shape[-1]))])
+    names = _strings_to_r(["(Intercept)", *fit._schema.names(range(fit.coef_.shape[-1]))])
     values = to_r(np.concatenate([[fit.intercept_], fit.coef_.T]))
     if fit.coef_.ndim == 1:
         return _with(values, names=names)

@@ -144,6 +144,20 @@ def test_several_responses_give_a_matrix_with_named_rows(named_data):
     assert_array_equal(call("coef(fit)['a`+b', ]", fit=fit), fit.coef_[:, 2])
 
 
+def test_responses_that_are_fitted_apart_have_a_list_each(named_data):
+    X, y = named_data
+    fit = hd.Lasso().fit(X, pd.DataFrame({"up": y, "down": -2 * y}))
+    assert_array_equal(call("coef(fit)[-1, ]", fit=fit), fit.coef_.T)
+    assert call("fit$estimators$down$alpha", fit=fit) == fit.alpha_[1]
+
+
+@pytest.mark.parametrize("method", [hd.SparseAdditive(), hd.KNearest()], ids=repr)
+def test_a_fit_that_is_not_linear_has_no_coefficients(named_data, method):
+    in_r = call("fit", fit=method.fit(*named_data))
+    assert in_r["sigma"] == method.sigma_
+    assert "coefficients" not in in_r
+
+
 def test_a_stored_fit_is_read_by_an_r_that_has_no_python(named_data, tmp_path):
     X, y = named_data
     fit, file = hd.Lasso().fit(X, y), str(tmp_path / "fit.rds")
