@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import linear_model
 
 import pyhdreg as hd
 from pyhdreg.diagnostics import eigenvalue
@@ -133,3 +134,19 @@ def test_diagnose_takes_names_or_a_fit():
     assert "κ is 0:" in str(hd.diagnose(design(0, 20, 200), [0, 1]))
     with pytest.raises(ValueError, match="sparsity"):
         hd.diagnose(table, 13)
+
+
+@pytest.mark.parametrize("method", [hd.Lasso(max_features=1), linear_model.Lasso(0.01)])
+def test_a_fit_finds_its_columns_by_name(method):
+    table = pd.DataFrame(design(0, 50, 5)).add_prefix("c")
+    fit = method.fit(table, table["c1"])
+    found = hd.compatibility_constant(table.iloc[:, ::-1], fit)
+    assert float(found) == pytest.approx(float(hd.compatibility_constant(table, ["c1"])))
+
+
+def test_without_an_intercept_every_level_has_a_column():
+    table = pd.DataFrame(design(0, 60, 2), columns=["a", "b"]).assign(site=[*"uvw"] * 20)
+    fit = hd.Lasso(fit_intercept=False).fit(table, 1.0 * (table["site"] == "w"))
+    found = hd.diagnose(table, fit, fit_intercept=False)
+    assert (found.p, found.sparsity) == (5, 1)
+    assert hd.diagnose(table, 1, fit_intercept=False).p == 5

@@ -1,11 +1,6 @@
-"""What the constants of a design have in common: the columns they use, and their result."""
+"""The result of computing a constant of a design."""
 
 from typing import NamedTuple
-
-import numpy as np
-
-from .._solvers.jit import Floats, Ints
-from ..design import Design
 
 #: Bounds this close count as a value. The columns have unit norm, so it is a relative tolerance.
 EXACT = 1e-6
@@ -31,11 +26,3 @@ class Bounds(NamedTuple):
         if self.exact:
             return f"{round(self.upper, 6):.4g}"
         return f"between {self.lower:.4g} and {self.upper:.4g}"
-
-
-def unit_columns(design: Design, columns: Ints) -> Floats:
-    """Return vectors (columns, at most n) with the inner products of these columns."""
-    vectors = design.columns(columns)
-    if 0 < columns.size < design.n:
-        return np.ascontiguousarray(np.linalg.qr(vectors.T, mode="r").T)
-    return vectors

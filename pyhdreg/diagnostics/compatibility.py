@@ -9,10 +9,11 @@ from scipy.optimize import nnls
 from sklearn.utils import check_scalar
 
 from .._solvers.jit import Floats, Ints
-from ..design import Design, Schema, read_features
+from ..design import Design
 from ..design.storage import blocks
 from ..progress import progress
-from .bounds import EXACT, Bounds, unit_columns
+from .bounds import EXACT, Bounds
+from .columns import read_support, unit_columns
 
 _GAP = 1e-9
 # NNLS has no equality constraint, so the ℓ1 budget is a row of this weight. Its error is about the
@@ -52,18 +53,8 @@ def compatibility_constant(
     >>> round(float(compatibility_constant(X, [0], fit_intercept=False)), 6)
     0.8
     """
-    design = Design.of(read_features(X), fit_intercept)
     check_scalar(max_patterns, "max_patterns", Integral, min_val=1)
-    return compatibility(design, read_support(support, design.features.schema), xi, max_patterns)
-
-
-def read_support(support: Any, schema: Schema) -> Ints:
-    """Return the columns that are listed, or that a fitted estimator has kept."""
-    if not hasattr(support, "fit"):
-        return schema.locate(support, "support")
-    if getattr(support, "n_features_in_", None) != schema.n_inputs or not hasattr(support, "coef_"):
-        raise ValueError("The estimator must be a linear one, fitted to the columns of X.")
-    return np.flatnonzero(np.atleast_2d(support.coef_).any(axis=0))
+    return compatibility(*read_support(X, support, fit_intercept), xi, max_patterns)
 
 
 def compatibility(design: Design, support: Ints, xi: float, max_patterns: int) -> Bounds:

@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._solvers.jit import Floats, Ints
-from ..design import Design, read_features
+from ..design import Design
 from ..design.storage import blocks
-from .bounds import Bounds, unit_columns
+from .bounds import Bounds
+from .columns import read_design, unit_columns
 
 _MAX_SUBSETS = 100_000
 _MAX_VALUES = 2e7  # in all the subsets' Gram matrices together
@@ -45,7 +46,7 @@ def restricted_eigenvalue(X: Any, size: int | None = None, *, fit_intercept: boo
     >>> print(restricted_eigenvalue(X))
     between 1.402 and 1.552
     """
-    return sparse_eigenvalue(Design.of(read_features(X), fit_intercept), size)
+    return sparse_eigenvalue(read_design(X, fit_intercept), size)
 
 
 def size_limit(n: int, p: int) -> float:

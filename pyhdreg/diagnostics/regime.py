@@ -9,9 +9,9 @@ from typing import Any
 from scipy.special import lambertw
 from sklearn.utils import check_scalar
 
-from ..design import Design, read_features
 from .bounds import EXACT, Bounds
-from .compatibility import compatibility, read_support
+from .columns import read_design, read_support
+from .compatibility import compatibility
 from .eigenvalue import size_limit, sparse_eigenvalue
 
 
@@ -137,13 +137,12 @@ def diagnose(X: Any, sparsity: Any, *, fit_intercept: bool = True) -> Diagnosis:
     >>> diagnose(X, 3).ultra_high_dimensional, diagnose(X, 4).ultra_high_dimensional
     (False, True)
     """
-    design = Design.of(read_features(X), fit_intercept)
-    n, p = design.n, design.p
     if isinstance(sparsity, Real):
-        return Diagnosis(
-            n, p, int(check_scalar(sparsity, "sparsity", Integral, min_val=0, max_val=p))
-        )
-    support = read_support(sparsity, design.features.schema)
+        design = read_design(X, fit_intercept)
+        count = check_scalar(sparsity, "sparsity", Integral, min_val=0, max_val=design.p)
+        return Diagnosis(design.n, design.p, int(count))
+    design, support = read_support(X, sparsity, fit_intercept)
+    n, p = design.n, design.p
     if not support.size:
         return Diagnosis(n, p, 0)
     # A large design gets fewer patterns, and so bounds rather than a wait of minutes.
