@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_diabetes
+from sklearn.linear_model import LinearRegression
 
 import pyhdreg as hd
 from tests.estimators import each
@@ -89,6 +90,21 @@ def test_coefficients_and_residuals_on_given_axes(X, y):
     display = hd.plot_residuals(fit, X, y, ax=right)
     assert_allclose(display.artists_["residuals"].get_offsets().sum(axis=1), y)
     assert (display.ax_, len(plt.get_fignums())) == (right, 1)
+
+
+def test_data_are_read_as_the_fit_read_them(X, y):
+    X = X.assign(site=[*"uvwx"] * 10)
+    few = X.assign(patient=[f"id{k}" for k in range(40)]).head(4)
+    display = hd.plot_residuals(hd.Lasso().fit(X, y), few, y.head(4))
+    assert_allclose(display.artists_["residuals"].get_offsets().sum(axis=1), y.head(4))
+    display = hd.plot_smoother(hd.Ridge().fit(X[["<b>"]], y), few, y.head(4))
+    assert_allclose(display.artists_["data"].get_offsets(), np.c_[few["<b>"], y.head(4)])
+
+
+@pytest.mark.parametrize("plot", [hd.plot_path, hd.plot_coefficients, hd.plot_criterion])
+def test_other_libraries_are_refused(plot, X, y):
+    with pytest.raises(ValueError, match="estimators of pyhdreg"):
+        plot(LinearRegression().fit(X, y))
 
 
 def test_groups_show_correlations(X, y):

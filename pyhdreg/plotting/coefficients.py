@@ -5,13 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from .._solvers.jit import Floats, Ints
 from ..design import Schema, read_features
 from ..grouping.groups import read_groups
 from ..path import LinearPath, Path, interpolate
-from .display import GREY, Display, add_legend, name_rows, new_axes, rows_figure, single_fit
+from .display import (
+    GREY,
+    Display,
+    add_legend,
+    check_fit,
+    name_rows,
+    new_axes,
+    rows_figure,
+    single_fit,
+)
 from .levels import LevelAxis
 
 #: As many groups as matplotlib has colours; its grey is skipped, since the rest are grey.
@@ -117,7 +125,7 @@ def plot_coefficients(fit: Any, X: Any = None, *, top: int = 30, ax: Any = None)
     >>> [label.get_text() for label in display.ax_.get_yticklabels()]
     ['bmi', 'bp', 's5']
     """
-    check_is_fitted(fit, "n_features_in_")
+    check_fit(fit)
     if not hasattr(fit, "coef_"):
         raise ValueError(f"This {type(fit).__name__} has no coefficients.")
     coefs, schema = np.atleast_2d(fit.coef_), fit._schema

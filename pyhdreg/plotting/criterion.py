@@ -1,5 +1,6 @@
 """The scores that a rule gave to the candidates."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def plot_criterion(fit: Any, *, ax: Any = None) -> Display:
     table, x = table[admitted], axis.values[admitted]
     score = table["score"].to_numpy()
 
-    artists = {"score": ax.plot(x, score, ".-", markersize=4)[0]}
+    artists: dict[Hashable, Any] = {"score": ax.plot(x, score, ".-", markersize=4)[0]}
     for part in table.columns.intersection(_PARTS):
         artists[part] = ax.plot(x, table[part], "--", linewidth=1)[0]
     if "se" in table:
@@ -56,4 +57,4 @@ def plot_criterion(fit: Any, *, ax: Any = None) -> Display:
     ax.title.set(wrap=True, fontsize="medium", parse_math=False)
     artists = {name: artist for name, artist in artists.items() if artist is not None}
     add_legend(ax, artists)
-    return Display(ax.figure, ax, dict(artists.items()))
+    return Display(ax.figure, ax, artists)

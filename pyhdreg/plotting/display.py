@@ -68,9 +68,16 @@ def rows_figure(count: int) -> Any:
     return new_axes(figsize=(6.4, max(1.2 + 0.22 * count, 2.4)))
 
 
+def check_fit(fit: Any) -> None:
+    """Refuse anything but a fitted estimator of this package."""
+    check_is_fitted(fit, "n_features_in_")
+    if not hasattr(fit, "_schema"):
+        raise ValueError(f"Plots take the estimators of pyhdreg, not of {type(fit).__module__}.")
+
+
 def single_fit(fit: Any) -> Any:
     """Return a fitted estimator that has one path."""
-    check_is_fitted(fit, "n_features_in_")
+    check_fit(fit)
     if not hasattr(fit, "path_"):
         raise ValueError("Each response has a fit of its own: plot one of fit.estimators_.")
     return fit

@@ -37,7 +37,7 @@ def plot_residuals(fit: Any, X: Any, y: ArrayLike, *, ax: Any = None) -> Display
     >>> plot_residuals(hd.Lasso().fit(X, y), X, y).artists_["residuals"].get_offsets().shape
     (442, 2)
     """
-    predicted, observed = single_fit(fit).predict(X), read_data(X, y).y
+    predicted, observed = single_fit(fit).predict(X), read_data(X, y, fitted=fit._schema).y
     if predicted.ndim > 1 or observed.ndim > 1:
         raise ValueError("plot_residuals takes one response.")
     ax = new_axes() if ax is None else ax
@@ -142,7 +142,8 @@ def plot_smoother(fit: Any, X: Any, y: ArrayLike | None = None, *, ax: Any = Non
     ax = new_axes() if ax is None else ax
     artists: dict[Hashable, Any] = {"curve": ax.plot(grid[:, 0], curve)[0]}
     if y is not None:
-        artists["data"] = ax.scatter(x, read_data(X, y).y, s=10, color=GREY, linewidths=0)
+        observed = read_data(X, y, fitted=schema).y
+        artists["data"] = ax.scatter(x, observed, s=10, color=GREY, linewidths=0)
     ax.set_xlabel(str(schema.input_name(0)), **AS_TYPED)
     name = getattr(y, "name", None)
     ax.set_ylabel("y" if name is None else str(name), **AS_TYPED)
