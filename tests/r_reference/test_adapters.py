@@ -8,7 +8,7 @@ from sklearn.linear_model import Lasso, lars_path
 from sklearn.preprocessing import scale
 
 from r_reference import fixtures, glmnet, grpreg, lars, linselect
-from r_reference.session import timer
+from r_reference.session import call, timer
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,37 @@ def test_grpreg_never_cuts_a_path_short_in_silence():
     data = fixtures.bardet()
     with pytest.raises(Exception, match="ran out of iterations"):
         grpreg.path(data.X, data.y, data.groups, max_iter=100)
+
+
+def test_grpreg_gives_no_warning_when_it_cuts_a_path_short():
+    data = fixtures.birthwt()
+    code = "tryCatch(length(grpreg::grpreg(X, y, g, max.iter = 50)$lambda), warning = \\(w) NA)"
+    assert call(code, X=data.X, y=data.y, g=data.groups + 1) < 100
+
+
+def test_grpreg_keeps_out_groups_that_should_enter_beside_a_ridge_term():
+    data = fixtures.birthwt()
+    path = grpreg.path(data.X, data.y, data.groups, alpha=0.5)
+    residuals, worst = data.y - path.intercepts[:, None] - path.coefs @ data.X.T, 0.0
+    for columns in data.groups == np.arange(8)[:, None]:
+        basis = np.linalg.qr(scale(data.X[:, columns]))[0]
+        pulls = np.linalg.norm(residuals @ basis, axis=1) / np.sqrt(basis.size)
+        is_out = ~path.coefs[:, columns].any(axis=1)
+        worst = max(worst, (pulls / (0.5 * path.alphas))[is_out].max())
+    assert worst > 1.5  # at a minimum it is at most 1
+
+
+def test_grpregs_gcv_depends_on_the_units_of_y():
+    data = fixtures.birthwt()
+    chosen = [grpreg.select(data.X, k * data.y, data.groups, "GCV").best for k in (0.1, 1, 1000)]
+    assert chosen == [99, 17, 0]
+
+
+@pytest.mark.parametrize(("spread", "is_used"), [(1.1e-6, True), (0.9e-6, False)])
+def test_grpreg_takes_a_small_column_for_a_constant(spread, is_used):
+    data = fixtures.birthwt()
+    X = scale(data.X) * np.where(data.groups == 3, spread, 1)
+    assert grpreg.path(X, data.y, data.groups).coefs[-1, data.groups == 3].any() == is_used
 
 
 @pytest.mark.parametrize(
