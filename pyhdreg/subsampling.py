@@ -14,6 +14,7 @@ from ._solvers.jit import Bools
 from .design import Data, read_data
 from .methods.base import Method
 from .methods.linear import LinearMethod
+from .methods.outside import fit_outside
 from .progress import progress
 
 
@@ -86,12 +87,10 @@ def stability(
 
 
 def _support(estimator: Any, half: Data) -> Bools:
-    fit, weights = clone(estimator), half.features.weights
-    if isinstance(fit, Method):
-        fit._fit(half)
+    if isinstance(estimator, Method):
+        fit = clone(estimator)._fit(half)
     else:
-        options = {} if weights is None else {"sample_weight": weights}
-        fit.fit(half.features.matrix(), half.y, **options)
+        fit = fit_outside(estimator, half.features.matrix(), half.y, half.features.weights)
     if not hasattr(fit, "coef_"):
         raise ValueError(f"stability needs an estimator with coef_, which {fit!r} lacks.")
     return np.atleast_2d(fit.coef_).any(axis=0)

@@ -1,4 +1,4 @@
-"""The R package lars: the exact lasso path and its relatives."""
+"""The R package lars: the exact lasso path."""
 
 from dataclasses import dataclass
 
@@ -35,19 +35,17 @@ def path(
     X: np.ndarray,
     y: np.ndarray,
     *,
-    kind: str = "lasso",
     standardize: bool = True,
     fit_intercept: bool = True,
 ) -> LarsPath:
-    """Run ``lars``; `kind` is its ``type``: lasso, lar, forward.stagewise or stepwise."""
+    """Run ``lars`` for the lasso."""
     n, p = X.shape
     fit = call(
-        """fit <- lars::lars(X, y, type = kind, normalize = standardize, intercept = intercept,
-                             use.Gram = gram)
+        """
+        fit <- lars::lars(X, y, normalize = standardize, intercept = intercept, use.Gram = gram)
         fit[c("lambda", "beta", "mu", "meanx", "RSS", "Cp")]""",
         X=X,
         y=y,
-        kind=kind,
         standardize=standardize,
         intercept=fit_intercept,
         gram=p <= max(n, 500),

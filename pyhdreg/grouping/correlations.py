@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._solvers.jit import Floats, Ints
 from .._solvers.maxima import raise_maxima
 from ..design import Design
-from ..design.storage import blocks
+from ..design.storage import blocks, slices
 from ..progress import progress
 
 #: The largest rows × columns² that is attempted. Fewer than 100 rows count as 100.
@@ -75,10 +75,7 @@ def tile_maxima(
         second = first if diagonal else _single_columns(design, right)
     # Narrow patches follow the diagonal closely; wide ones keep BLAS at its full speed.
     side = min(max(left.size // 8, 256), _PATCH) if single else _PATCH
-    row_parts, column_parts = (
-        [slice(start, start + side) for start in range(0, size, side)]
-        for size in (left.size, right.size)
-    )
+    row_parts, column_parts = list(slices(left.size, side)), list(slices(right.size, side))
     by_row = [np.zeros((2, left[part].size), np.int32) for part in row_parts]
     by_column = [np.zeros((2, right[part].size), np.int32) for part in column_parts]
     space = np.empty(min(side, left.size) * min(side, right.size), np.float32)
