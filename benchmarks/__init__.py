@@ -33,7 +33,8 @@ in the report, the rest is printed under it, and ``CASES`` lists the rows::
     ]
 
 Inputs
-    `simulated` and `real` give the variables X, y, X_test, y_test and groups (labels from 0).
+    `simulated`, `real`, `thinned`, `linear` and `curve` give the variables X, y, X_test and y_test;
+    the first two also give groups (labels from 0).
     ``data.plus(alphas=lambda d: ...)`` adds variables, and ``Input(label, make)`` takes any
     function that returns a dict of them. They are built when the case runs, and are never timed.
 Calls
@@ -50,7 +51,7 @@ Accuracy
 from benchmarks.accuracy import HELD_OUT_ERROR, Accuracy, objective_gap
 from benchmarks.calls import Adelie, Process, Python, R, Tightened
 from benchmarks.harness import Case
-from benchmarks.inputs import Input, fresh, real, simulated
+from benchmarks.inputs import Input, curve, fresh, linear, real, simulated, thinned
 
 __all__ = [
     "HELD_OUT_ERROR",
@@ -62,8 +63,11 @@ __all__ = [
     "Python",
     "R",
     "Tightened",
+    "curve",
     "fresh",
+    "linear",
     "objective_gap",
     "real",
     "simulated",
+    "thinned",
 ]

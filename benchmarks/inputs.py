@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from r_reference import fixtures
 
@@ -89,6 +90,47 @@ def real(name: str) -> Input:
         return _split(data, np.arange(len(data.y)) % 5 != 0, "C order")
 
     return Input(name, make)
+
+
+def thinned(n: int, p: int) -> Input:
+    """A sparse matrix with one entry in fifty, as in text or rare genotypes, and 15 signals."""
+
+    def make() -> dict[str, Any]:
+        rng = np.random.default_rng(0)
+        X = sparse.random_array(
+            (n + N_TEST, p), density=0.02, format="csc", rng=rng, data_sampler=rng.standard_normal
+        )
+        return _first_rows(n, X, X[:, :15].sum(axis=1) + 0.3 * rng.standard_normal(n + N_TEST))
+
+    return Input(f"{n} × {p}, sparse, 2% filled", make)
+
+
+def linear(label: str, n: int, p: int, draw_coef: Callable[[np.random.Generator], Any]) -> Input:
+    """Independent Gaussian columns, coefficients (p,) or (p, responses), and noise of sd 3."""
+
+    def make() -> dict[str, Any]:
+        rng = np.random.default_rng(0)
+        X = rng.standard_normal((n + N_TEST, p))
+        mean = X @ draw_coef(rng)
+        return _first_rows(n, X, mean + 3 * rng.standard_normal(mean.shape))
+
+    return Input(f"{n} × {p}, {label}", make)
+
+
+def curve(n: int, dimensions: int = 1) -> Input:
+    """A sine of the first of some uniform columns, plus the others."""
+
+    def make() -> dict[str, Any]:
+        rng = np.random.default_rng(0)
+        X = rng.uniform(size=(n + N_TEST, dimensions))
+        mean = np.sin(8 * X[:, 0]) + X[:, 1:].sum(axis=1)
+        return _first_rows(n, X, mean + 0.3 * rng.standard_normal(n + N_TEST))
+
+    return Input(f"{n} × {dimensions}, uniform", make)
+
+
+def _first_rows(n: int, X: Any, y: np.ndarray) -> dict[str, Any]:
+    return {"X": X[:n], "y": y[:n], "X_test": X[n:], "y_test": y[n:]}
 
 
 def _split(data: fixtures.Data, train: np.ndarray, layout: str) -> dict[str, Any]:

@@ -7,8 +7,8 @@ is large when there are more signals than that.
 from abess import LinearRegression
 
 import pyhdreg as hd
-from benchmarks import HELD_OUT_ERROR, Case, Input, real, simulated
-from benchmarks.cases.lasso_tuned import LARGE_PEERS
+from benchmarks import Input, real, simulated, thinned
+from benchmarks.cases._common import CV_GLMNET, tuned
 
 
 def paper(n_signals):
@@ -19,34 +19,17 @@ def paper(n_signals):
     return Input(f"200×1000, the paper's design, S = {n_signals}", make)
 
 
+ABESS = {"abess": lambda d: LinearRegression(thread=d.threads).fit(d.X, d.y)}
+SMALL = [paper(10), simulated(50, 20, n_signals=5), simulated(100, 100), real("gasoline")]
+AUTO_INPUTS = [*SMALL, paper(50), simulated(500, 5000), simulated(2000, 200), thinned(500, 2000)]
+PURSUIT_INPUTS = [
+    *SMALL,
+    paper(20),
+    simulated(200, 1000, layout="DataFrame"),
+    simulated(5000, 100, layout="Fortran order"),
+]
 CASES = [
-    *(
-        Case(
-            "AutoRegressor().fit",
-            data,
-            lambda d: hd.AutoRegressor().fit(d.X, d.y),
-            {"cv.glmnet": LARGE_PEERS["cv.glmnet"]},
-            HELD_OUT_ERROR,
-            target=2,
-        )
-        for data in [
-            paper(10),
-            paper(50),
-            simulated(100, 100),
-            simulated(500, 5000),
-            simulated(2000, 200),
-            real("gasoline"),
-        ]
-    ),
-    *(
-        Case(
-            "LeaderPursuit().fit",
-            data,
-            lambda d: hd.LeaderPursuit().fit(d.X, d.y),
-            {"abess": lambda d: LinearRegression(thread=d.threads).fit(d.X, d.y)},
-            HELD_OUT_ERROR,
-            target=2,
-        )
-        for data in [paper(10), paper(20), simulated(100, 100), simulated(1000, 20000)]
-    ),
+    *(tuned(hd.AutoRegressor(), data, CV_GLMNET, 2) for data in AUTO_INPUTS),
+    *(tuned(hd.LeaderPursuit(), data, ABESS, 2) for data in PURSUIT_INPUTS),
+    tuned(hd.LeaderPursuit(), simulated(1000, 20000), ABESS, 2, limit=("Xᵀy", lambda d: d.y @ d.X)),
 ]

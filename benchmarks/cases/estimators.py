@@ -3,10 +3,13 @@
 Each peer tunes the same method by 10-fold cross-validation and refits on all rows. `plsr` and `pcr`
 try up to 20 components, and the elastic nets three mixes. Ridge is also compared with the
 leave-one-out `RidgeCV`. `VARselect` runs its six methods that need no forest or enumeration, which
-are 24 estimators here.
+are 24 estimators here. The peer of `BestOf()` tunes its four methods one after another. The paths
+have 100 levels of ridge, or up to 20 components.
 """
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LassoCV, LinearRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV
@@ -14,15 +17,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pyhdreg as hd
-from benchmarks import HELD_OUT_ERROR, Case, Python, R, real, simulated
+from benchmarks import HELD_OUT_ERROR, Case, Python, R, real, simulated, thinned
+from benchmarks.cases._common import AT_BEST, tuned
 from r_reference import varselect
 
 RIDGE_GRID = np.geomspace(1e-2, 1e6, 100)
-AT_BEST = "predict(fit, X_test, s = 'lambda.min')"
 
 
 def ridge_loo(d):
-    return make_pipeline(StandardScaler(), RidgeCV(RIDGE_GRID)).fit(d.X, d.y)
+    scaler = StandardScaler(with_mean=not issparse(d.X))
+    return make_pipeline(scaler, RidgeCV(RIDGE_GRID)).fit(d.X, d.y)
 
 
 def components(method):
@@ -84,23 +88,60 @@ VARSELECT = R(
     cbind(1, X_test[, support, drop = FALSE]) %*% lm.fit(cbind(1, X[, support]), y)$coefficients""",
     serial=True,
 )
+FOUR_METHODS = R(
+    """set.seed(0); list(
+        glmnet::cv.glmnet(X, y), glmnet::cv.glmnet(X, y, alpha = 0),
+        grpreg::cv.grpreg(X, y, penalty = "grMCP"),
+        pls::plsr(y ~ X, ncomp = 20, scale = TRUE, validation = "CV")
+    )""",
+    read="""press <- fit[[4]]$validation$PRESS / length(y)
+    best <- which.min(c(min(fit[[1]]$cvm), min(fit[[2]]$cvm), min(fit[[3]]$cve), min(press)))
+    predict(fit[[best]], X_test, s = "lambda.min", ncomp = which.min(press))""",
+    serial=True,
+)
 
 
-def tuned(method, data, peers, target, note=""):
-    return Case(
-        f"{method.__name__}().fit{note}",
+def ridge_path(d):
+    left, values, right = np.linalg.svd(StandardScaler().fit_transform(d.X), full_matrices=False)
+    return (d.y @ left * values / (values**2 + RIDGE_GRID[:, None])) @ right
+
+
+def paths(data):
+    yield Case(
+        "Ridge().path",
         data,
-        lambda d: method().fit(d.X, d.y),
-        peers,
-        HELD_OUT_ERROR,
-        target,
+        lambda d: hd.Ridge().path(d.X, d.y, RIDGE_GRID / d.y.size).coefs,
+        {"NumPy": ridge_path},
+    )
+    yield Case(
+        "PLS(range(1, 21)).path",
+        data,
+        lambda d: hd.PLS(range(1, 21)).path(d.X, d.y).coefs,
+        {
+            "plsr": R("pls::plsr(y ~ X, ncomp = 20, scale = TRUE)", read="0"),
+            "PLSRegression": lambda d: PLSRegression(20).fit(d.X, d.y),
+        },
     )
 
 
 INPUTS = [real("gasoline"), simulated(200, 1000), simulated(1000, 100)]
+RIDGE_INPUTS = [
+    *INPUTS,
+    simulated(50, 20, n_signals=5),
+    simulated(200, 1000, layout="DataFrame"),
+    simulated(20000, 100, layout="Fortran order"),
+    simulated(500, 10000),
+    thinned(500, 2000),
+]
 CASES = [
-    *(tuned(method, data, peers, 5) for method, peers in PEERS.items() for data in INPUTS),
-    *(tuned(hd.Ridge, data, {"RidgeCV": ridge_loo}, 1, " (leave-one-out peer)") for data in INPUTS),
+    *(tuned(method(), data, peers, 5) for method, peers in PEERS.items() for data in INPUTS),
+    tuned(hd.PLS(), simulated(5000, 200, layout="Fortran order"), PEERS[hd.PLS], 5),
+    *(
+        tuned(hd.Ridge(), data, {"RidgeCV": ridge_loo}, 1, note=" (leave-one-out peer)")
+        for data in RIDGE_INPUTS
+    ),
+    *(case for data in INPUTS[1:] for case in paths(data)),
+    *(tuned(hd.BestOf(), data, {"glmnet, grpreg and pls": FOUR_METHODS}, 2) for data in INPUTS),
     *(
         Case("BestOf, as VARselect", data, best_of, {"VARselect": VARSELECT}, HELD_OUT_ERROR, 20)
         for data in [real("diabetes"), real("diabetes_x2"), real("gasoline"), real("bardet")]

@@ -2,7 +2,8 @@
 
 Every call tunes itself. `GridSearchCV` runs five folds over the grid that our fit chose from.
 scikit-learn has no Nadaraya-Watson estimator, spline or cosine basis, so there it searches over our
-own estimator at fixed levels. `smooth.spline` uses all knots.
+own estimator at fixed levels. `smooth.spline` uses all knots. `cv.grpreg` tunes the group lasso on
+splines of one size, where `SparseAdditive` tries four.
 """
 
 import numpy as np
@@ -12,17 +13,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 
 import pyhdreg as hd
-from benchmarks import HELD_OUT_ERROR, Case, Input, Python, R
-
-
-def curve(n, dimensions=1):
-    def make():
-        rng = np.random.default_rng(0)
-        X = rng.uniform(size=(n + 500, dimensions))
-        y = np.sin(8 * X[:, 0]) + X[:, 1:].sum(axis=1) + 0.3 * rng.standard_normal(n + 500)
-        return {"X": X[:n], "y": y[:n], "X_test": X[n:], "y_test": y[n:]}
-
-    return Input(f"{n} × {dimensions}, uniform", make)
+from benchmarks import Python, R, curve, simulated
+from benchmarks.cases._common import tuned
 
 
 def scipy_spline(d):
@@ -37,14 +29,12 @@ SMOOTH_SPLINE = {
         serial=True,
     )
 }
+GRPREG_ON_SPLINES = R(
+    "set.seed(0); grpreg::cv.grpreg(grpreg::expand_spline(X), y)",
+    "predict(fit, X_test)",
+    serial=True,
+)
 SCIPY = {"make_smoothing_spline": Python(scipy_spline, lambda d, fit: fit(d.X_test[:, 0]))}
-
-
-def case(estimator, data, peers, target):
-    def ours(d):
-        return estimator.fit(d.X, d.y)
-
-    return Case(f"{estimator}.fit", data, ours, peers, HELD_OUT_ERROR, target)
 
 
 def searched(estimator, data, peer=None, translate=lambda levels, n: levels):
@@ -58,12 +48,12 @@ def searched(estimator, data, peer=None, translate=lambda levels, n: levels):
         model = estimator if peer is None else peer
         return GridSearchCV(model, d.grid, scoring="neg_mean_squared_error").fit(d.X, d.y)
 
-    return case(estimator, data.plus(grid=grid), {"GridSearchCV": search}, 10)
+    return tuned(estimator, data.plus(grid=grid), {"GridSearchCV": search}, 10)
 
 
 CASES = [
-    *(case(hd.SmoothingSpline(), curve(n), SMOOTH_SPLINE | SCIPY, 2) for n in (100, 1000)),
-    case(hd.SmoothingSpline(), curve(100_000), SMOOTH_SPLINE, 2),
+    *(tuned(hd.SmoothingSpline(), curve(n), SMOOTH_SPLINE | SCIPY, 2) for n in (100, 1000)),
+    tuned(hd.SmoothingSpline(), curve(100_000), SMOOTH_SPLINE, 2),
     searched(hd.SmoothingSpline(), curve(2000)),
     *(searched(hd.NadarayaWatson(), data) for data in (curve(2000), curve(1000, 3))),
     *(
@@ -76,5 +66,9 @@ CASES = [
         curve(400, 3),
         KernelRidge(kernel="rbf"),
         lambda levels, n: {"alpha": n * levels["alpha"], "gamma": 0.5 / levels["bandwidth"] ** 2},
+    ),
+    *(
+        tuned(hd.SparseAdditive(), data, {"cv.grpreg": GRPREG_ON_SPLINES}, 10)
+        for data in (curve(500, 10), simulated(200, 1000))
     ),
 ]
