@@ -1,63 +1,66 @@
 """Fits that keep the largest blocks of a signal's wavelet coefficients."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from .._solvers.jit import Floats, Ints
+from .._solvers.jit import Bools, Floats, Ints
+from .._solvers.wavelets import analyse, clear_blocks, synthesise, weigh_blocks
 from ..design import Features
 from ..design.positions import Positions, read_column
 from ..design.storage import blocks
 from .base import Candidates, Spaces, log_choose
 
-_MODE = "periodization"
+
+class Transform(NamedTuple):
+    """The wavelet coefficients of a shifted signal, and the ρ² of each of their blocks."""
+
+    shift: int
+    coefs: Floats
+    energies: Floats
 
 
 class Blocks:
-    """An orthonormal wavelet transform of any length, with its details cut into ranked blocks.
+    """An orthonormal wavelet basis of any length, with its details cut into blocks.
 
     A level of odd length sets its last value aside. Those values and the coarsest one are in every
     fit. `variances` are those of the signal's values, in units of the noise's.
     """
 
-    def __init__(self, signal: Floats, variances: Floats, wavelet: Any, block_size: int) -> None:
-        import pywt
+    def __init__(self, variances: Floats, taps: Floats, block_size: int) -> None:
+        self._variances, self._is_even = variances, variances.min() == variances.max()
+        self._taps, self._adjoint = taps, taps[::-1].mT.copy()
+        halves = variances.size >> np.arange(1, variances.size.bit_length())
+        counts = -(-halves // block_size)
+        places = block_size * (np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts))
+        halves = halves.repeat(counts)
+        #: The first coefficient of each block and their number, the finest level first.
+        self.starts, self.sizes = halves + places, np.minimum(halves - places, block_size)
 
-        # Squared filters carry variances from level to level: exactly, when they are all equal.
-        squared = pywt.Wavelet(filter_bank=np.square(wavelet.filter_bank))
-        self._wavelet = wavelet
-        self._levels: list[tuple[Floats, Floats, Ints]] = []
-        energies, sizes, first = [np.empty(0)], [np.empty(0, np.intp)], 0
-        while signal.size > 1:
-            even = signal.size - signal.size % 2
-            aside = signal[even:]
-            signal, details = pywt.dwt(signal[:even], wavelet, _MODE)
-            variances, spreads = pywt.dwt(variances[:even], squared, _MODE)
-            owner = np.arange(details.size) // block_size
-            self._levels.append((details, aside, first + owner))
-            energies.append(np.bincount(owner, details**2 / spreads))
-            sizes.append(np.bincount(owner))
-            first += sizes[-1].size
-        self._coarsest = signal
-        order = np.argsort(-np.concatenate(energies), kind="stable")
-        #: The blocks' ρ² and their numbers of coefficients, by decreasing ρ².
-        self.energies, self.sizes = np.concatenate(energies)[order], np.concatenate(sizes)[order]
-        self._ranks = np.empty_like(order)
-        self._ranks[order] = np.arange(order.size)
+    def transform(self, signal: Floats, shift: int) -> Transform:
+        """Shift a signal round, and find its coefficients."""
+        coefs, variances = _rolled(signal, shift), self._variances
+        analyse(coefs, self._taps)
+        if not self._is_even:  # squared taps carry variances from level to level, roughly
+            analyse(variances := _rolled(variances, shift), self._taps**2)
+        energies = np.empty(self.starts.size)
+        weigh_blocks(coefs, variances, self.starts, self.sizes, energies)
+        return Transform(shift, coefs, energies)
 
-    def fitted(self, counts: Ints) -> Floats:
-        """Return the signals (len(counts), length) that keep so many blocks."""
-        import pywt
+    def add_fit(self, transform: Transform, kept: Bools, out: Floats) -> None:
+        """Add the signal that keeps some blocks, shifted back."""
+        values, shift = transform.coefs.copy(), transform.shift
+        clear_blocks(values, self.starts, self.sizes, kept)
+        synthesise(values, self._adjoint)
+        out[: out.size - shift] += values[shift:]
+        out[out.size - shift :] += values[:shift]
 
-        signals = np.tile(self._coarsest, (counts.size, 1))
-        for details, aside, owner in reversed(self._levels):
-            kept = details * (self._ranks[owner] < counts[:, None])
-            signals = pywt.idwt(signals, kept, self._wavelet, _MODE)
-            signals = np.hstack([signals, np.tile(aside, (counts.size, 1))])
-        return signals
+
+def _rolled(values: Floats, shift: int) -> Floats:
+    """Do as `np.roll`, which would take longer than the transform of a short signal."""
+    return np.concatenate([values[values.size - shift :], values[: values.size - shift]])
 
 
 @dataclass(kw_only=True, eq=False)
@@ -68,11 +71,14 @@ class BlockFits(Candidates):
     """
 
     positions: Positions
-    unshifted: Blocks
-    #: Builds the blocks of the signal after a shift.
-    shifted: Callable[[int], Blocks]
-    #: Increasing, from 0.
-    shifts: Ints
+    basis: Blocks
+    #: The centred means at the distinct positions.
+    signal: Floats
+    unshifted: Transform
+    #: Its blocks, by decreasing ρ².
+    order: Ints
+    #: The other shifts.
+    shifts: list[int]
     mean: float
 
     def offers(self) -> set[str]:
@@ -81,14 +87,18 @@ class BlockFits(Candidates):
     def values(self, which: Ints) -> Floats:
         """Return some candidates' values at the distinct positions, in the caller's units."""
         counts = self.levels["n_kept"][which]
-        total = self.unshifted.fitted(counts)
+        basis, total = self.basis, np.zeros((counts.size, self.signal.size))
+        for count, row in zip(counts, total, strict=True):
+            kept = np.zeros(self.order.size, bool)
+            kept[self.order[:count]] = True
+            basis.add_fit(self.unshifted, kept, row)
         # A shift keeps the blocks that exceed the largest one that is dropped without a shift.
-        thresholds = np.where(counts, np.append(self.unshifted.energies, 0.0)[counts], np.inf)
-        for shift in self.shifts[1:]:
-            transform = self.shifted(shift)
-            fitted = transform.fitted(np.searchsorted(-transform.energies, -thresholds))
-            total += np.roll(fitted, -shift, axis=1)
-        return self.mean + total / self.shifts.size
+        thresholds = np.where(counts, self._energies[counts], np.inf)
+        for shift in self.shifts:
+            transform = basis.transform(self.signal, shift)
+            for i in range(counts.size):
+                basis.add_fit(transform, transform.energies > thresholds[i], total[i])
+        return self.mean + total / (len(self.shifts) + 1)
 
     def residuals(self, which: Ints) -> Floats:
         problem = self.problem
@@ -106,19 +116,19 @@ class BlockFits(Candidates):
 
     @cached_property
     def df(self) -> Floats:
-        sizes = self.unshifted.sizes
+        sizes = self.basis.sizes[self.order]
         kept = np.append(0, sizes.cumsum())[self.levels["n_kept"]]
         return kept + float(len(self.positions) - sizes.sum())
 
     @cached_property
     def rss(self) -> Floats:
-        dropped = np.append(self.unshifted.energies[::-1].cumsum()[::-1], 0.0)
+        dropped = self._energies[::-1].cumsum()[::-1]
         within = self.positions.within(self.problem.y / self.problem.design.root)
         return np.maximum(dropped[self.levels["n_kept"]] + within, self.problem.rss_floor)
 
     @cached_property
     def log_count(self) -> Floats:
-        return log_choose(self.unshifted.sizes.size, self.levels["n_kept"])
+        return log_choose(self.order.size, self.levels["n_kept"])
 
     @cached_property
     def minimal_penalty(self) -> Floats:
@@ -127,7 +137,12 @@ class BlockFits(Candidates):
     @cached_property
     def spaces(self) -> Spaces:
         # What is in every fit counts as one dimension, as an intercept does.
-        hidden = len(self.positions) - int(self.unshifted.sizes.sum()) - 1
+        hidden = len(self.positions) - int(self.basis.sizes.sum()) - 1
         n, dim = self.n - hidden, self.df.astype(np.intp) - hidden
         weight = self.log_count + np.log1p(self.levels["n_kept"])
         return Spaces(n, dim[:, None], weight[:, None], self.rss[:, None], n // 2)
+
+    @cached_property
+    def _energies(self) -> Floats:
+        """The ρ² of the unshifted blocks, decreasing, and a 0."""
+        return np.append(self.unshifted.energies[self.order], 0.0)

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import cache
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from ..rules import Rule
 from .base import Method, read_counts
 
 # The default grid of counts grows geometrically, so that its length does not depend on n.
-_N_COUNTS = 200
+_EXPONENTS = np.linspace(0, 1, 200)
 
 
 @dataclass(eq=False, repr=False)
@@ -80,20 +80,18 @@ class WaveletBlocks(Method):
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[BlockFits]:
         positions, root = Positions.of(problem.data.features, "WaveletBlocks"), problem.design.root
-        length, wavelet = len(positions), self._orthogonal_wavelet()
+        length, taps = len(positions), _taps(str(self.wavelet))
         size = max(round(math.log(length) / 2), 2) if self.block_size is None else self.block_size
         check_scalar(size, "block_size", Integral, min_val=1)
         check_scalar(self.n_shifts, "n_shifts", Integral, min_val=1)
-        signal, variances = positions.means(problem.y / root), 1 / positions.weights
-
-        def shifted(shift: int) -> Blocks:
-            return Blocks(np.roll(signal, shift), np.roll(variances, shift), wavelet, size)
-
-        unshifted = shifted(0)
-        # Half of the rows are left to estimate the noise.
-        most = int(np.searchsorted(unshifted.sizes.cumsum(), problem.design.n / 2, side="right"))
-        counts = np.geomspace(1, most + 1, _N_COUNTS).round().astype(np.intp) - 1
-        counts = counts if levels is None else np.minimum(levels["n_kept"], unshifted.sizes.size)
+        signal, basis = positions.means(problem.y / root), Blocks(1 / positions.weights, taps, size)
+        unshifted = basis.transform(signal, 0)
+        order = np.argsort(-unshifted.energies, kind="stable")
+        if levels is None:  # half of the rows are left to estimate the noise
+            most = basis.sizes[order].cumsum().searchsorted(problem.design.n / 2, side="right")
+            counts = ((most + 1) ** _EXPONENTS).round().astype(np.intp) - 1
+        else:
+            counts = np.minimum(levels["n_kept"], order.size)
         # An odd step near the golden section moves the grid of every level.
         step = int(0.618 * length) | 1
         yield BlockFits(
@@ -101,10 +99,12 @@ class WaveletBlocks(Method):
             problem=problem,
             levels={"n_kept": np.unique(counts)},
             positions=positions,
+            basis=basis,
+            signal=signal,
             unshifted=unshifted,
-            shifted=shifted,
-            shifts=np.unique(step * np.arange(self.n_shifts) % length),
-            mean=float(np.average(problem.data.y, weights=root**2)),
+            order=order,
+            shifts=sorted({step * k % length for k in range(self.n_shifts)} - {0}),
+            mean=float(positions.row_weights @ problem.data.y) / problem.design.n,
         )
 
     def _adopt(self, fits: BlockFits, index: int) -> None:
@@ -113,18 +113,21 @@ class WaveletBlocks(Method):
     def _predict(self, features: Features) -> Floats:
         return np.interp(read_column(features, "WaveletBlocks"), self.positions_, self.values_)
 
-    def _orthogonal_wavelet(self) -> Any:
-        try:
-            import pywt
-        except ImportError as error:
-            raise ImportError(
-                "WaveletBlocks needs PyWavelets: pip install 'pyhdreg[wavelets]'."
-            ) from error
-        # The discrete Meyer wavelet is listed as orthogonal, but is only roughly so.
-        families = ("haar", "db", "sym", "coif")
-        if not any(self.wavelet in pywt.wavelist(family) for family in families):
-            raise ValueError(
-                f"wavelet must be an orthogonal one, such as 'haar', 'db4', 'sym8' or 'coif2', "
-                f"not {self.wavelet!r}."
-            )
-        return pywt.Wavelet(self.wavelet)
+
+@cache
+def _taps(name: str) -> Floats:
+    """Return the filters of an orthogonal wavelet, arranged as the kernels take them."""
+    try:
+        import pywt
+    except ImportError as error:
+        raise ImportError(
+            "WaveletBlocks needs PyWavelets: pip install 'pyhdreg[wavelets]'."
+        ) from error
+    # The discrete Meyer wavelet is listed as orthogonal, but is only roughly so.
+    if not any(name in pywt.wavelist(family) for family in ("haar", "db", "sym", "coif")):
+        raise ValueError(
+            f"wavelet must be an orthogonal one, such as 'haar', 'db4', 'sym8' or 'coif2', "
+            f"not {name!r}."
+        )
+    filters = np.array(pywt.Wavelet(name).filter_bank[:2])[:, ::-1]
+    return filters.reshape(2, -1, 2).transpose(1, 0, 2).copy()

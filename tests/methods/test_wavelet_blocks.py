@@ -1,5 +1,7 @@
 """WaveletBlocks against GRLOL on the explicit basis, and against universal thresholding."""
 
+import warnings
+
 import numpy as np
 import pytest
 import pywt
@@ -59,6 +61,24 @@ def test_any_length_gives_an_orthogonal_projection(n, wavelet, n_kept):
     assert residuals @ one.values_ == pytest.approx(0, abs=1e-8)
     assert residuals @ residuals == pytest.approx(one.selection_["rss"][0], abs=1e-8)
     assert_allclose(fit(y, wavelet=wavelet, n_kept=n).values_, y, atol=1e-8)
+
+
+@pytest.mark.parametrize("wavelet", ["haar", "db2", "coif3", "db38"])
+def test_shifts_average_the_thresholded_transforms_of_pywavelets(wavelet):
+    y = signal("Bumps", 2048, 7) + np.random.default_rng(0).standard_normal(2048)
+
+    def transform(shift):
+        with warnings.catch_warnings(action="ignore"):  # of levels shorter than the filter
+            return pywt.wavedec(np.roll(y, shift), wavelet, "periodization", 11)
+
+    def denoised(shift):
+        coarse, *details = transform(shift)
+        kept = [level * (np.abs(level) > threshold) for level in details]
+        return np.roll(pywt.waverec([coarse, *kept], wavelet, "periodization"), -shift)
+
+    threshold = np.sort(np.abs(np.concatenate(transform(0)[1:])))[-41] * (1 + 1e-9)
+    found = fit(y, wavelet=wavelet, block_size=1, n_kept=40, n_shifts=2)
+    assert_allclose(found.values_, (denoised(0) + denoised(1265)) / 2, atol=1e-8)
 
 
 def test_pure_noise_keeps_no_block():
