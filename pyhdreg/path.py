@@ -178,6 +178,8 @@ def interpolate(knots: Floats, values: Floats, levels: Floats) -> Floats:
     position = np.interp(-levels, -knots, np.arange(knots.size))
     above = position.astype(np.intp)
     share = (position - above).reshape(-1, *[1] * (values.ndim - 1))
+    if not share.any():
+        return values[above]
     return (1 - share) * values[above] + share * values[np.minimum(above + 1, knots.size - 1)]
 
 

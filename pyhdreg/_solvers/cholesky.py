@@ -6,40 +6,67 @@ from .jit import Floats, Ints, inner_kernel, signed, unsigned
 
 
 @inner_kernel
+def eliminate(factor: Floats, size: int, first: int, vector: Floats) -> None:
+    """Do the steps of `solve_forward` for the four rows from `first` on, or those that are left."""
+    if first + 4 > size:
+        for i in range(first, size):
+            vector[i] /= factor[i, i]
+            for j in range(i + 1, size):
+                vector[j] -= vector[i] * factor[i, j]
+        return
+    i, j, k, m = unsigned(first), unsigned(first + 1), unsigned(first + 2), unsigned(first + 3)
+    vector[i] = a = vector[i] / factor[i, i]
+    vector[j] = b = (vector[j] - a * factor[i, j]) / factor[j, j]
+    vector[k] = c = (vector[k] - a * factor[i, k] - b * factor[j, k]) / factor[k, k]
+    d = vector[m] - a * factor[i, m] - b * factor[j, m] - c * factor[k, m]
+    vector[m] = d = d / factor[m, m]
+    for t in range(unsigned(first + 4), unsigned(size)):
+        vector[t] -= a * factor[i, t] + b * factor[j, t] + c * factor[k, t] + d * factor[m, t]
+
+
+@inner_kernel
 def solve_forward(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with the solution of ``factor.T @ x = vector``."""
-    for i in range(unsigned(size)):
-        value = vector[i] / factor[i, i]
-        vector[i] = value
-        for j in range(i + unsigned(1), unsigned(size)):
-            vector[j] -= value * factor[i, j]
+    for first in range(0, size, 4):
+        eliminate(factor, size, first, vector)
 
 
 @inner_kernel
 def solve_backward(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with the solution of ``factor @ x = vector``."""
-    for step in range(size):
-        i, total = unsigned(size - 1 - step), 0.0
-        for j in range(unsigned(size - step), unsigned(size)):
-            total += factor[i, j] * vector[j]
-        vector[i] = (vector[i] - total) / factor[i, i]
+    for first in range(size - 4, -1, -4):
+        i, j, k, m = unsigned(first), unsigned(first + 1), unsigned(first + 2), unsigned(first + 3)
+        a = b = c = d = 0.0
+        for t in range(unsigned(first + 4), unsigned(size)):
+            a += factor[i, t] * vector[t]
+            b += factor[j, t] * vector[t]
+            c += factor[k, t] * vector[t]
+            d += factor[m, t] * vector[t]
+        vector[m] = d = (vector[m] - d) / factor[m, m]
+        vector[k] = c = (vector[k] - c - d * factor[k, m]) / factor[k, k]
+        vector[j] = b = (vector[j] - b - d * factor[j, m] - c * factor[j, k]) / factor[j, j]
+        a += d * factor[i, m] + c * factor[i, k] + b * factor[i, j]
+        vector[i] = (vector[i] - a) / factor[i, i]
+    for row in range(size % 4 - 1, -1, -1):
+        a = 0.0
+        for t in range(unsigned(row + 1), unsigned(size)):
+            a += factor[row, t] * vector[t]
+        vector[row] = (vector[row] - a) / factor[row, row]
 
 
 @inner_kernel
-def extend(factor: Floats, size: int, gram: Floats, members: Ints, new: int, work: Floats) -> float:
-    """Write column `new` above the diagonal, and to `work`; return its squared pivot.
+def append(factor: Floats, size: int, solved: Floats, square: float) -> float:
+    """Write a new column above the diagonal, and return its squared pivot.
 
-    The pivot is the distance of the column from the span of ``members[:size]``. The caller
-    accepts the column by storing it at ``factor[size, size]``.
+    `solved` is `solve_forward` of its inner products with the members, and `square` its squared
+    norm. The pivot is its distance from their span. The caller accepts the column by storing the
+    pivot at ``factor[size, size]``.
     """
     for i in range(size):
-        work[i] = gram[new, members[i]]
-    solve_forward(factor, size, work)
-    pivot = gram[new, new]
+        factor[i, size] = solved[i]
     for i in range(size):
-        factor[i, size] = work[i]
-        pivot -= work[i] * work[i]
-    return pivot
+        square -= solved[i] * solved[i]
+    return square
 
 
 @inner_kernel
@@ -59,9 +86,8 @@ def remove(factor: Floats, size: int, members: Ints, position: int, carried: Flo
     that it still does. Its row ``size - 1`` ends up holding the part that was lost.
     """
     for i in range(size):
-        row = factor[i]
         for j in range(unsigned(max(position, i - 1)), unsigned(size - 1)):
-            row[j] = row[j + unsigned(1)]
+            factor[i, j] = factor[i, j + unsigned(1)]
     for i in range(position, size - 1):
         members[i] = members[i + 1]
         length = math.sqrt(factor[i, i] ** 2 + factor[i + 1, i] ** 2)

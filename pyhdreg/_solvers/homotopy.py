@@ -1,187 +1,235 @@
-"""The exact lasso path, from a Gram matrix."""
+"""The exact lasso path: from knot to knot, or in leaps from one given level to the next."""
 
 import numpy as np
 
-from .cholesky import combine_rows, extend, remove, solve_backward
+from .active_set import (
+    BATCH,
+    ActiveSet,
+    Objective,
+    correlate,
+    enter,
+    find_effect,
+    leave,
+    load,
+    make_active_set,
+    solve,
+)
 from .jit import Floats, Ints, inner_kernel, kernel, signed
 
-#: Why `follow` returned: the level reached the floor, the support is full, or the output is.
-AT_FLOOR, AT_SIZE, OUT_OF_ROOM, STALLED = 0, 1, 2, 3
+#: Where the path stands: at its floor, with a full support, free to go on, or stuck among ties.
+AT_FLOOR, AT_SIZE, UNDER_WAY, STALLED = 0, 1, 2, 3
 
-#: Events whose levels differ by less than this share are simultaneous.
+# Events whose levels differ by less than this share are simultaneous.
 _TIE = 1e-12
-
-# A nearly dependent column gets this pivot, a change to the Gram matrix at the level of rounding.
-# The next segment is then very short, and exchanges the column for one of those that it copies.
-_LEAST_PIVOT = 1e-14
+# A leap costs about as much as this many knots, and is given up after so many rounds.
+_LEAP_COST, _MAX_ROUNDS = 3, 10
 
 
 @kernel
-def follow(
-    gram: Floats,
-    target: Floats,
-    weight: Floats,
-    coef: Floats,
-    level: float,
-    floor: float,
-    max_size: int,
-    max_rank: int,
-    noise: float,
-    levels: Floats,
-    knots: Floats,
-) -> tuple[int, int]:
-    """Follow the minimiser of ``b @ gram @ b / 2 - target @ b + level * weight @ abs(b)``.
-
-    Start from `coef`, the minimiser at `level`, which is overwritten. Write each later knot to
-    `levels` and `knots` (zero on entry); return their number and the reason for stopping.
-    Correlations below `noise` are taken for zero.
-
-    Of simultaneous events, the one with the lowest column is taken first. That is Murty's rule
-    for complementarity problems, and it cannot cycle.
-    """
-    width = target.size
-    room = min(max_size, max_rank, width) + 1
-    factor = np.empty((room, room))
-    forward = np.empty((room, 1))  # solves factor.T @ forward = sign * weight
-    direction, work = np.empty(room), np.empty(room)
-    active = np.empty(room, np.intp)
-    # The inactive columns are packed at the front of these, so that steps skip the active ones.
-    cross = np.empty((room, width))  # one row of the Gram matrix per active column
-    idle, row_of, owner = (
-        np.empty(width, np.intp),
-        np.empty(width, np.intp),
-        np.empty(room, np.intp),
-    )
-    corr, bound, slope, entry = np.empty(width), np.empty(width), np.empty(width), np.empty(width)
-    sign = np.zeros(width)
-
-    size, n_idle = signed(0), signed(0)
-    for j in range(width):
-        if coef[j] == 0.0:
-            idle[n_idle], corr[n_idle], bound[n_idle] = j, target[j], weight[j]
-            n_idle += 1
-    for j in range(width):
-        if coef[j] != 0.0:
-            sign[j], row_of[j], owner[size] = np.sign(coef[j]), size, j
-            _activate(gram, j, sign[j] * weight[j], factor, size, active, forward, work)
-            for t in range(n_idle):
-                cross[size, t] = gram[j, idle[t]]
-                corr[t] -= coef[j] * cross[size, t]
-            size += 1
-
-    count, ties = 0, 0
-    while count < levels.size:
-        for i in range(size):
-            direction[i] = forward[i, 0]
-        solve_backward(factor, size, direction)
-        for i in range(size):
-            work[row_of[active[i]]] = direction[i]
-        combine_rows(cross, work, size, n_idle, slope)
-
-        first = _entry_levels(corr, slope, bound, n_idle, level, noise, entry)
-        if size == max_rank:
-            first = 0.0
-        reached = max(first, floor)
-        step, leaving = level - reached, -1
-        for i in range(size):
-            j = active[i]
-            if sign[j] * direction[i] < 0.0 and sign[j] * (coef[j] + step * direction[i]) < 0.0:
-                step, leaving = max(-coef[j] / direction[i], 0.0), i
-        if leaving >= 0:
-            reached = max(level - step, floor)
-
-        for t in range(n_idle):
-            corr[t] -= step * slope[t]
-        for i in range(size):
-            coef[active[i]] += step * direction[i]
-        for i in range(size):
-            j = active[i]
-            gone = sign[j] * direction[i] < 0.0 and sign[j] * coef[j] <= 1e-4 * noise
-            if gone and (leaving < 0 or j < active[leaving]):
-                leaving = i
-
-        ties += 1
-        if step > _TIE * level or reached == floor:
-            levels[count] = reached
-            for i in range(size):
-                j = active[i]
-                if i != leaving and sign[j] * coef[j] > 0.1 * noise:
-                    knots[count, j] = coef[j]
-            count, ties = count + 1, 0
-        level = reached
-        if level == floor:
-            return count, AT_FLOOR
-        if ties > 100 * width:
-            return count, STALLED
-
-        slot, lowest = -1, active[leaving] if leaving >= 0 else width
-        if first >= level * (1.0 - _TIE):
-            for t in range(n_idle):
-                if entry[t] >= level * (1.0 - _TIE) and idle[t] < lowest:
-                    slot, lowest = t, idle[t]
-        j = lowest
-        if slot >= 0:
-            if size == max_size:
-                return count, AT_SIZE
-            sign[j], row_of[j], owner[size] = np.sign(corr[slot]), size, j
-            _activate(gram, j, sign[j] * weight[j], factor, size, active, forward, work)
-            n_idle -= 1
-            idle[slot], corr[slot], bound[slot] = idle[n_idle], corr[n_idle], bound[n_idle]
-            for i in range(size):
-                cross[i, slot] = cross[i, n_idle]
-            for t in range(n_idle):
-                cross[size, t] = gram[j, idle[t]]
-            size += 1
-        else:
-            remove(factor, size, active, leaving, forward)
-            size -= 1
-            row = row_of[j]
-            owner[row], row_of[owner[size]] = owner[size], row
-            for t in range(n_idle):
-                cross[row, t] = cross[size, t]
-            for i in range(size):
-                cross[i, n_idle] = gram[j, owner[i]]
-            idle[n_idle], corr[n_idle], bound[n_idle] = j, sign[j] * weight[j] * level, weight[j]
-            coef[j] = 0.0
-            n_idle += 1
-    return count, OUT_OF_ROOM
-
-
-@inner_kernel
-def _activate(
-    gram: Floats,
-    column: int,
-    pull: float,
+def follow_knots(
+    objective: Objective,
+    members: Ints,
     factor: Floats,
     size: int,
-    active: Ints,
-    forward: Floats,
-    work: Floats,
-) -> None:
-    pivot = extend(factor, size, gram, active, column, work)
-    factor[size, size] = np.sqrt(max(pivot, _LEAST_PIVOT))
-    for i in range(size):
-        pull -= work[i] * forward[i, 0]
-    forward[size, 0] = pull / factor[size, size]
-    active[size] = column
+    limits: tuple[int, int],
+    floor: float,
+    levels: Floats,
+    coefs: Floats,
+) -> tuple[int, int, int]:
+    """Go on from ``coefs[0]``, the minimiser at ``levels[0]``, and write each knot after it.
+
+    `coefs` is otherwise zero on entry. `factor` belongs to ``members[:size]``, which may be any
+    columns, and follows the path. `limits` are the most active columns allowed, and the rank.
+    Return the number of rows, where the path stands, and `size`.
+    """
+    state, coef = make_active_set(objective, members, factor), coefs[0].copy()
+    size = load(objective, state, size, coef)
+    count, level, status, ties = 1, levels[0], UNDER_WAY, signed(0)
+    while status == UNDER_WAY and count < levels.size:
+        _find_direction(state, size)
+        level, size, ties, status = _step(objective, state, size, limits, level, floor, ties, coef)
+        if not ties:
+            levels[count] = level
+            _record(objective, state, size, coef, coefs[count])
+            count += 1
+    return count, status, size
+
+
+@kernel
+def follow_grid(
+    objective: Objective,
+    members: Ints,
+    factor: Floats,
+    size: int,
+    limits: tuple[int, int],
+    pause: int,
+    levels: Floats,
+    coefs: Floats,
+) -> tuple[int, int, int]:
+    """Do as `follow_knots`, but solve only at the decreasing `levels` that are given.
+
+    It returns after the first that has `pause` active columns or more. If it cannot reach a
+    level, it overwrites that with the one where it stopped.
+    """
+    state, coef = make_active_set(objective, members, factor), coefs[0].copy()
+    size = load(objective, state, size, coef)
+    level, changes, can_leap, has_direction = levels[0], size // 32, True, False
+    for row in range(1, levels.size):
+        floor, status, ties = levels[row], UNDER_WAY, signed(0)
+        if can_leap and changes > _LEAP_COST and floor > level / 2:
+            size, changes = _leap(objective, state, size, min(limits), floor, coef)
+            has_direction, can_leap = False, changes >= 0
+            if can_leap:
+                level, status = floor, AT_FLOOR
+            else:
+                size = load(objective, state, size, coef)
+        else:
+            changes = -1
+        while status == UNDER_WAY:
+            if not has_direction:
+                _find_direction(state, size)
+            level, size, ties, status = _step(
+                objective, state, size, limits, level, floor, ties, coef
+            )
+            changes, has_direction = changes + 1, status == AT_FLOOR
+        levels[row] = level
+        _record(objective, state, size, coef, coefs[row])
+        if status != AT_FLOOR or size >= pause:
+            return row + 1, status, size
+    return levels.size, AT_FLOOR, size
 
 
 @inner_kernel
-def _entry_levels(
-    corr: Floats, slope: Floats, bound: Floats, count: int, level: float, noise: float, out: Floats
-) -> float:
-    """Write the level at which each inactive column would enter; return the highest.
+def _find_direction(state: ActiveSet, size: int) -> None:
+    """Set `solution` and `effect` to the rates at which things change as the level falls."""
+    solve(state, size, 1.0, 0.0)
+    find_effect(state, size)
+
+
+@inner_kernel
+def _step(
+    objective: Objective,
+    state: ActiveSet,
+    size: int,
+    limits: tuple[int, int],
+    level: float,
+    floor: float,
+    ties: int,
+    coef: Floats,
+) -> tuple[float, int, int, int]:
+    """Move to the next event or to `floor`; return the level, `size`, `ties` and the status.
+
+    `ties` counts the events since the level last fell. Of simultaneous events, the one with the
+    lowest column is taken first. That is Murty's rule for complementarity problems, and it cannot
+    cycle.
+    """
+    members, sign, direction, entry = state.members, state.sign, state.solution, state.work[0]
+    n_idle, (max_size, max_rank) = coef.size - size, limits
+    first = _entry_levels(state, n_idle, level, objective.noise, entry) if size < max_rank else 0.0
+    reached = max(first, floor)
+    step, leaving = level - reached, -1
+    for i in range(size):
+        j = np.uintp(members[i])
+        if sign[j] * (coef[j] + step * direction[i]) < 0.0 and sign[j] * direction[i] < 0.0:
+            step, leaving = max(-coef[j] / direction[i], 0.0), i
+    if leaving >= 0:
+        reached = max(level - step, floor)
+
+    for slot in range(n_idle):
+        state.corr[slot] -= step * state.effect[slot]
+    for i in range(size):
+        j = np.uintp(members[i])
+        coef[j] += step * direction[i]
+        gone = sign[j] * coef[j] <= 1e-4 * objective.noise and sign[j] * direction[i] < 0.0
+        if gone and (leaving < 0 or members[i] < members[leaving]):
+            leaving = i
+    lowest = members[leaving] if leaving >= 0 else coef.size
+    if leaving >= 0:
+        coef[lowest] = 0.0
+
+    ties = 0 if step > _TIE * level or reached == floor else ties + 1
+    if reached == floor:
+        return floor, size, ties, AT_FLOOR
+    if ties > 100 * coef.size:
+        return reached, size, ties, STALLED
+    if first >= reached * (1.0 - _TIE):
+        for slot in range(n_idle):
+            if entry[slot] >= reached * (1.0 - _TIE) and state.idle[slot] < lowest:
+                leaving, lowest = -1, state.idle[slot]
+    if leaving >= 0:
+        return reached, leave(objective, state, size, leaving, reached), ties, UNDER_WAY
+    if size == max_size:
+        return reached, size, ties, AT_SIZE
+    state.queue[0] = lowest
+    return reached, enter(objective, state, size, signed(1), np.bool_(True)), ties, UNDER_WAY
+
+
+@inner_kernel
+def _entry_levels(state: ActiveSet, n_idle: int, level: float, noise: float, out: Floats) -> float:
+    """Write the level at which each idle column would enter; return the highest.
 
     A column can only enter if it is correlated with the residual at the far end of the segment's
     line, which is that of least squares. This shuts out the columns in the active ones' span.
     """
-    for t in range(count):
+    corr, slope, bound = state.corr, state.effect, state.bound
+    for t in range(n_idle):
         final = corr[t] - level * slope[t]
         closing = bound[t] - slope[t] if final > 0.0 else bound[t] + slope[t]
         at = abs(final) / closing if abs(final) < level * closing else level
         out[t] = at if abs(final) > noise else 0.0
-    highest = 0.0
-    for t in range(count):
-        if out[t] > highest:
-            highest = out[t]
-    return highest
+    # Levels are not negative, so they are ordered as their bits are, whose maximum is vectorised.
+    highest = np.int64(0)
+    for t in range(n_idle):
+        highest = max(highest, np.float64(out[t]).view(np.int64))
+    return np.int64(highest).view(np.float64)
+
+
+@inner_kernel
+def _leap(
+    objective: Objective, state: ActiveSet, size: int, max_size: int, level: float, coef: Floats
+) -> tuple[int, int]:
+    """Solve at `level` by exchanging many columns at once; return `size` and how many moved.
+
+    Each round drops the columns of the wrong sign, and admits all that exceed their bounds. That
+    may cycle, or want too many columns: the count is then -1, and `coef` is left as it was.
+    """
+    members, sign = state.members, state.sign
+    for _ in range(_MAX_ROUNDS):
+        before = size + 1
+        while size < before:
+            before = size
+            solve(state, size, -level, 1.0)
+            for position in range(before - 1, -1, -1):
+                if sign[members[position]] * state.solution[position] <= 0.0:
+                    size = leave(objective, state, size, position, level)
+        correlate(objective, state, size)
+
+        queued, is_optimal = signed(0), True
+        for j in range(coef.size):  # in order, so that of two copies the first enters
+            bound = level * objective.weight[j] + 1e-3 * objective.noise
+            if sign[j] == 0.0 and abs(state.corr[state.place[j]]) > bound:
+                is_optimal = False
+                if size + queued < max_size:
+                    state.queue[queued], queued = j, queued + 1
+            if queued == BATCH or j == coef.size - 1:
+                size, queued = enter(objective, state, size, queued, np.bool_(False)), signed(0)
+        if is_optimal:
+            changes = 0
+            for j in range(coef.size):
+                changes += (coef[j] != 0.0) != (sign[j] != 0.0)
+                coef[j] = 0.0
+            for i in range(size):
+                coef[members[i]] = state.solution[i]
+            return size, changes
+        if size == before:
+            break
+    return size, -1
+
+
+@inner_kernel
+def _record(objective: Objective, state: ActiveSet, size: int, coef: Floats, out: Floats) -> None:
+    """Copy the coefficients that are more than rounding error."""
+    for i in range(size):
+        j = np.uintp(state.members[i])
+        if state.sign[j] * coef[j] > 0.1 * objective.noise:
+            out[j] = coef[j]

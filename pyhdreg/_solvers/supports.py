@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .cholesky import combine_rows, extend, remove, solve_backward
+from .cholesky import append, combine_rows, remove, solve_backward, solve_forward
 from .jit import Bools, Floats, Ints, inner_kernel, kernel, signed
 
 #: A column is dependent on others if they leave less than this share of its squared norm.
@@ -52,7 +52,10 @@ def project(
                 state[j] = _OUT
             if supports[s, j] and state[j] == _OUT:
                 state[j] = _SKIPPED
-                pivot = extend(factor, size, gram, members, j, work)
+                for i in range(size):
+                    work[i] = gram[j, members[i]]
+                solve_forward(factor, size, work)
+                pivot = append(factor, size, work, gram[j, j])
                 if size < max_rank and pivot > DEPENDENT * gram[j, j]:
                     state[j], members[size], factor[size, size] = _IN, j, np.sqrt(pivot)
                     row, inverse = coordinates[size], 1.0 / factor[size, size]

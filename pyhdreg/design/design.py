@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -179,11 +179,12 @@ class Design:
         out *= self.scale
         return out
 
-    def columns(self, columns: Ints) -> Floats:
-        """Return some columns, as the rows of a new C-ordered array."""
+    def columns(self, columns: Ints, order: Literal["C", "F", "K"] = "C") -> Floats:
+        """Return some columns, as the rows of a new array. The order "K" is the quickest."""
         check_dense_size(self.n, columns.size)
         block = self._finish(self._raw_columns(columns))
-        return np.multiply(block, self.scale[columns, None], order="C")
+        block *= self.scale[columns, None]
+        return np.asarray(block, order=order)
 
     def multiply(self, columns: Ints, coefs: Floats) -> Floats:
         """Return the fits (m, n) that have `coefs` (m, columns) on these columns."""

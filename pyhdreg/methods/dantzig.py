@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._solvers.jit import Floats
 from ..candidates import LinearFits
 from ..design import Problem
 from ..path import LinearPath
@@ -37,9 +38,10 @@ class Dantzig(Lasso):
     array([1, 2, 3, 6, 8])
     """
 
-    def _trace(self, problem: Problem, floor: float | None, cap: int) -> Iterator[Knots]:
-        stages = trace_dantzig(problem, self._weights(problem), floor or 0.0, cap)
-        return map(_thin, stages) if floor is None else stages
+    def _trace(self, problem: Problem, grid: Floats | None, cap: int) -> Iterator[Knots]:
+        floor = 0.0 if grid is None else grid[-1]
+        stages = trace_dantzig(problem, self._weights(problem), floor, cap)
+        return map(_thin, stages) if grid is None else stages
 
     def _record(self, fits: LinearFits) -> LinearPath:
         return LinearPath(fits)

@@ -134,7 +134,7 @@ class ElasticNet(WeightedPenalty):
             branches = {}
             for l2 in np.unique(levels["l2"])[::-1]:
                 alphas = levels["alpha"][levels["l2"] == l2]
-                *_, knots = self._trace(problem, l2, alphas[-1], cap)
+                *_, knots = self._trace(problem, l2, alphas, cap)
                 branches[l2] = knots, alphas
             # `max_features` may stop some paths before their first level, but must not stop all.
             reached = {l2: b for l2, b in branches.items() if b[1][0] >= b[0].alphas[-1]}
@@ -143,7 +143,7 @@ class ElasticNet(WeightedPenalty):
             return
         if self.max_features is None:  # with a ridge term, nothing else stops short of p columns
             cap = min(cap, 2 * problem.design.n, MAX_ACTIVE)
-        paths = {l2: self._trace(problem, l2, 0.0, cap) for l2 in self._l2_grid()}
+        paths = {l2: self._trace(problem, l2, None, cap) for l2 in self._l2_grid()}
         latest = {l2: next(path) for l2, path in paths.items()}
         # Rules compare every fit with every support, so several whole paths would cost much more.
         thin = len(paths) > 1 and not self.refit
@@ -154,11 +154,11 @@ class ElasticNet(WeightedPenalty):
                 return
             latest = {l2: next(path, latest[l2]) for l2, path in paths.items()}
 
-    def _trace(self, problem: Problem, l2: float, floor: float, cap: int) -> Iterator[Knots]:
+    def _trace(self, problem: Problem, l2: float, grid: Floats | None, cap: int) -> Iterator[Knots]:
         design = problem.design
         ridge = design.n * l2 * design.unit**2 if l2 else None
         weights = self._l1_weights(design)
-        return trace_lasso(problem, weights, ridge=ridge, floor=floor, max_size=cap)
+        return trace_lasso(problem, weights, ridge=ridge, grid=grid, max_size=cap)
 
     def _join(self, problem: Problem, paths: dict[float, Knots]) -> ElasticFits:
         sizes = [knots.alphas.size for knots in paths.values()]

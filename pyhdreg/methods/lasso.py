@@ -57,8 +57,8 @@ class Lasso(WeightedPenalty):
     _fits_type = SupportFits
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SupportFits]:
-        floor = None if levels is None else levels["alpha"][-1]
-        for knots in self._trace(problem, floor, self._size_cap(problem.design)):
+        grid = None if levels is None else levels["alpha"]
+        for knots in self._trace(problem, grid, self._size_cap(problem.design)):
             if levels is None or knots.complete:
                 alphas, columns, coefs, complete = knots if levels is None else at(knots, levels)
                 fits = self._fits_type(
@@ -71,9 +71,9 @@ class Lasso(WeightedPenalty):
                 )
                 yield fits.refitted() if self.refit else fits
 
-    def _trace(self, problem: Problem, floor: float | None, cap: int) -> Iterator[Knots]:
-        """Yield beginnings of the path down to `floor`; with none, its knots are the candidates."""
-        return trace_lasso(problem, self._weights(problem), floor=floor or 0.0, max_size=cap)
+    def _trace(self, problem: Problem, grid: Floats | None, cap: int) -> Iterator[Knots]:
+        """Yield beginnings of the path on `grid`; with none, its knots are the candidates."""
+        return trace_lasso(problem, self._weights(problem), grid=grid, max_size=cap)
 
     def _weights(self, problem: Problem) -> Floats:
         return self._l1_weights(problem.design)

@@ -10,10 +10,10 @@ from sklearn import linear_model
 import pyhdreg as hd
 
 
-def assert_optimal(X, y, path, penalty=1.0):
-    """Check the KKT conditions at every knot and half-way between knots, to 1e-9."""
+def assert_optimal(X, y, path, penalty=1.0, is_grid=False):
+    """Check the KKT conditions to 1e-9 at every level, and half-way between knots."""
     alphas, coefs, intercepts = (
-        np.concatenate([values, (values[1:] + values[:-1]) / 2])
+        values if is_grid else np.concatenate([values, (values[1:] + values[:-1]) / 2])
         for values in (path.alphas, path.coefs.toarray(), path.intercepts)
     )
     spread = X.std(axis=0)
@@ -57,6 +57,37 @@ def test_path_on_a_working_set_is_optimal(n, p, kind):
     X, y = draw(0, n, p, kind)
     weights = np.random.default_rng(1).uniform(0.5, 2, p) if kind == "plain" else np.ones(p)
     assert_optimal(X, y, hd.Lasso(penalty_weights=weights).path(X, y), weights)
+
+
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([(40, 60), (30, 400), (150, 100), (150, 1200), (300, 400)]),
+    st.sampled_from(KINDS),
+    st.sampled_from([3, 12, 40]),
+)
+def test_path_on_a_grid_is_optimal(seed, shape, kind, n_levels):
+    X, y = draw(seed, *shape, kind)
+    grid = np.append(np.geomspace(5, 1e-3, n_levels), 0)
+    path = hd.Lasso().path(X, y, grid)
+    assert_array_equal(path.alphas, grid)
+    assert_optimal(X, y, path, is_grid=True)
+
+
+@pytest.mark.parametrize(("n", "p"), [(200, 150), (200, 1500)])
+def test_a_grid_gives_the_fits_of_the_whole_path_and_takes_the_first_of_two_copies(n, p):
+    X, y = draw(0, n, p, "plain")
+    X[:, p // 2 :] = X[:, : p // 2]
+    whole = hd.Lasso().path(X, y)
+    path = hd.Lasso().path(X, y, whole.alphas[0] * np.geomspace(1, 0.01, 25))
+    assert_allclose(path.coefs.toarray(), [whole.at(a).coef for a in path.alphas], atol=1e-10)
+    assert not path.coefs[:, p // 2 :].nnz
+
+
+def test_no_column_enters_by_rounding_at_the_largest_level():
+    X, y = draw(0, 50, 80, "plain")
+    top = hd.Lasso().path(X, y).alphas[0]
+    assert not hd.Lasso(top * (1 - 1e-15)).fit(X, y).support_.size
 
 
 def test_tied_columns_enter_together():
