@@ -1,6 +1,8 @@
 """The default rule: LinSelect, with a check that it does not underfit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -60,14 +62,15 @@ class Auto(Rule):
         selection.reason = "LinSelect"
         if not (selection.settled or fits.complete) or fits.is_exact(selection.index):
             return selection
+        cross_validate = cache(lambda: CrossValidation(5).choose(fits))
         if fits.loo_is_optimistic or not {"df", "loo"} <= fits.offers():
             if (pruned := fits.pruned(selection.index)) != selection.index:
                 _overrule(selection, pruned, "LinSelect, less steps that chance explains")
-            self._check_by_folds(fits, selection)
+            self._check_by_folds(fits, selection, cross_validate)
         else:
             self._check_by_leaving_out(fits, selection)
         if (selection.settled or fits.complete) and _rests_on_outlier(fits, selection.index):
-            check = CrossValidation(5).choose(fits)
+            check = cross_validate()
             if fits.df[check.index] < fits.df[selection.index]:
                 reason = "cross-validation, since the fit rests on an outlier"
                 _overrule(selection, check.index, reason)
@@ -88,16 +91,22 @@ class Auto(Rule):
             return
         if n * np.log(gcv[chosen] / gcv[rival]) < _LEAST_GAIN:
             return
-        excess = _evidence(fits, chosen, rival) - self.threshold - 0.5 * (chosen == 0)
+        errors = _paired_errors(fits, chosen, rival)
+        if errors.shape[1] <= n / 2:
+            return
+        excess = _evidence(errors) - self.threshold - 0.5 * (chosen == 0)
         if excess > 0:
             reason = "leave-one-out error, since LinSelect underfits"
-            _overrule(selection, bolder if excess > 1 else rival, reason)
+            sigma = _credible_sigma(selection.sigma, errors[1])
+            _overrule(selection, bolder if excess > 1 else rival, reason, sigma)
 
-    def _check_by_folds(self, fits: Candidates, selection: Selection) -> None:
+    def _check_by_folds(
+        self, fits: Candidates, selection: Selection, cross_validate: Callable[[], Selection]
+    ) -> None:
         chosen = selection.index
         if chosen == len(fits) - 1 or fits.rss[chosen] < 0.5 * fits.problem.tss:
             return
-        check = CrossValidation(5).choose(fits)
+        check = cross_validate()
         selection.parts["cv"], rival = check.scores, check.index
         gain = check.scores[chosen] - check.scores[rival]
         if fits.df[rival] > fits.df[chosen] and gain > check.parts["se"][[chosen, rival]].max():
@@ -115,19 +124,34 @@ def _rests_on_outlier(fits: Candidates, index: int) -> bool:
     return bool((fits.loo_residuals(np.array([index])) ** 2).sum() > problem.tss)
 
 
-def _evidence(fits: Candidates, chosen: int, rival: int) -> float:
-    """Return by how many paired standard errors the rival's leave-one-out error is the lower."""
+def _paired_errors(fits: Candidates, chosen: int, rival: int) -> Floats:
+    """Return the squared leave-one-out residuals (2, rows) of two candidates."""
     residuals = fits.loo_residuals(np.array([chosen, rival])).reshape(2, -1)
     # A row that alone determines a coefficient has no leave-one-out error.
-    errors = residuals[:, np.isfinite(residuals).all(axis=0)] ** 2 / fits.rss[chosen]
-    if errors.shape[1] <= fits.n / 2:
-        return 0.0
-    gains = errors[0] - errors[1]
+    return residuals[:, np.isfinite(residuals).all(axis=0)] ** 2
+
+
+def _evidence(errors: Floats) -> float:
+    """Return by how many paired standard errors the second row of `errors` is the lower."""
+    gains = (errors[0] - errors[1]) / errors.sum()
     return float(gains.sum() / max(np.sqrt(gains.size) * gains.std(), 1e-12))
 
 
-def _overrule(selection: Selection, index: int, reason: str) -> None:
-    selection.index, selection.sigma, selection.reason = index, None, reason
+def _credible_sigma(sigma: float | None, errors: Floats) -> float | None:
+    """Keep LinSelect's σ, unless it is three standard errors above a rival's leave-one-out error.
+
+    That error bounds the variance, so a σ far above it holds signal that LinSelect's space missed.
+    Otherwise the fit was only shrunk too much, and the rival's residuals would understate σ: it
+    won by fitting some of the noise.
+    """
+    bound = float(errors.mean())
+    if sigma is None or sigma**2 > bound * (1 + 3 * np.sqrt(2 / errors.size)):
+        return None
+    return min(sigma, bound**0.5)
+
+
+def _overrule(selection: Selection, index: int, reason: str, sigma: float | None = None) -> None:
+    selection.index, selection.sigma, selection.reason = index, sigma, reason
 
 
 def _smoothed(df: Floats) -> Floats:

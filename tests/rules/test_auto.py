@@ -47,3 +47,35 @@ def test_outliers_that_meet_on_one_row_are_not_taken_for_signal():
     X[0, 7], y[0] = 60, 40
     assert 7 in hd.Lasso(select="linselect").fit(X, y).support_
     assert abs(hd.Lasso().fit(X, y).coef_[7]) < 0.3
+
+
+def overruled_sigmas(n, p, n_signals, size, draws):
+    """Return `sigma_`, whose true value is 1, for the draws on which LinSelect is overruled."""
+    rng, sigmas = np.random.default_rng(0), []
+    for _ in range(draws):
+        X = rng.standard_normal((n, p))
+        fit = hd.Lasso().fit(X, size * X[:, :n_signals].sum(axis=1) + rng.standard_normal(n))
+        if fit.summary().facts["chosen by"] != "LinSelect":
+            sigmas.append(fit.sigma_)
+    assert len(sigmas) >= 5
+    return np.array(sigmas)
+
+
+def test_a_rival_that_fits_some_noise_does_not_understate_sigma():
+    assert np.median(overruled_sigmas(120, 400, 5, 2.0, 150)) == pytest.approx(1, abs=0.12)
+
+
+def test_signal_that_linselect_misses_does_not_inflate_sigma():
+    assert np.median(overruled_sigmas(400, 300, 150, 0.2, 6)) == pytest.approx(1, abs=0.12)
+
+
+def test_both_guards_share_one_cross_validation(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((100, 50)), rng.standard_normal(100)
+    X[0, 7], y[0] = 30, 8
+    runs, choose = [], hd.CrossValidation.choose
+    monkeypatch.setattr(hd.CrossValidation, "choose", lambda *a: runs.append(a) or choose(*a))
+    fit = hd.Lasso(refit=True).fit(X, y)
+    assert "cv" in fit.selection_
+    assert "outlier" in fit.summary().facts["chosen by"]
+    assert len(runs) == 1
