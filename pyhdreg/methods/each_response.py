@@ -34,14 +34,16 @@ def _fit_batch(method: "Method", data: Data, count: int) -> list["Method"]:
 
 
 def gather_attributes(fits: list["Method"]) -> dict[str, np.ndarray]:
-    """Stack the fitted attributes that have one value, or one row, per response."""
-    first = fits[0]
-    names = ["sigma_", "coef_", "intercept_", *(f"{name}_" for name in first.path_.levels)]
-    return {
+    """Stack the attributes that have one value, or one row, per response; unite the supports."""
+    names = ["sigma_", "coef_", "intercept_", *(f"{name}_" for name in fits[0].path_.levels)]
+    gathered = {
         name: np.array([getattr(fit, name) for fit in fits])
         for name in names
-        if hasattr(first, name)
+        if all(hasattr(fit, name) for fit in fits)
     }
+    if "coef_" in gathered:
+        gathered["support_"] = np.flatnonzero(gathered["coef_"].any(axis=0))
+    return gathered
 
 
 def summarise_each(fits: list["Method"]) -> Summary:
