@@ -1,6 +1,6 @@
 """The fused lasso's fits: to a signal, and to a design with ordered columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from .._solvers.fusion import Jumps, jump_signs
 from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
-from ..design import Data, Design, Features, Problem, Schema
-from ..design.dense import Dense
+from ..design import Data, Design, Problem, read_features
 from ..design.storage import check_dense_size
 from .base import Spaces
 from .linear import LinearFits
@@ -70,9 +69,7 @@ def jump_problem(problem: Problem) -> Problem:
         sums[:, np.einsum("ij,ij->j", sums, sums) < DEPENDENT * sizes] = 0.0
         free = np.arange(max(live.size, 1), matrix.shape[1])
         matrix[:, free] = features.matrix(design.unpenalized)
-        summed = Features(
-            Dense(matrix), Schema(matrix.shape[1]), np.arange(design.n), features.weights
-        )
+        summed = replace(read_features(matrix), weights=features.weights)
         features.cache[key] = Design(summed, design.fit_intercept, False, np.append(0, free))
     summed_design = features.cache[key]
     return Problem(Data(summed_design.features, problem.data.y), summed_design)

@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from .._solvers.jit import Floats, Ints
 from ..design import Features, Problem
 from .base import Candidates
@@ -40,8 +38,7 @@ class LinearFits(Candidates):
 def predict_linear(problem: Problem, columns: Ints, coefs: Floats, features: Features) -> Floats:
     """Return the predictions (m, rows, ...) of fits to `problem`, in the caller's units."""
     columns, coefs, intercepts = problem.restore(columns, coefs)
-    origin = np.zeros(columns.size)
-    fitted = features.storage.multiply(features.rows, columns, origin, _stacked(coefs))
+    fitted = features.multiply(columns, _stacked(coefs))
     return (fitted.reshape(*intercepts.shape, -1) + intercepts[..., None]).swapaxes(1, -1)
 
 

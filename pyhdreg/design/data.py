@@ -38,6 +38,10 @@ class Features:
         check_dense_size(self.rows.size, columns.size)
         return self.storage.fetch(self.rows, columns, np.zeros(columns.size)).T
 
+    def multiply(self, columns: Ints, coefs: Floats) -> Floats:
+        """Return ``coefs @ matrix(columns).T``, for coefs (m, columns), without the copy."""
+        return self.storage.multiply(self.rows, columns, np.zeros(columns.size), coefs)
+
     def check_finite(self) -> None:
         """Refuse missing and infinite values, in a pass of its own."""
         for column in self.storage.suspect_columns()[:1]:

@@ -41,7 +41,7 @@ class LinearMethod(Method):
     intercept_ : float or ndarray (responses,)
         0 if no intercept is fitted.
     support_ : ndarray of int
-        The sorted positions of the coefficients that are not zero.
+        The sorted positions of the coefficients that are not zero, for some response.
     coef_names_ : list
         The name of each coefficient. A factor has one per dummy, such as ``race[black]``.
     selected_features_ : list
@@ -61,8 +61,7 @@ class LinearMethod(Method):
     @property
     def selected_features_(self) -> list[Hashable]:
         """The names of the columns of X that the fit uses."""
-        used = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
-        return [self._schema.input_name(j) for j in np.unique(self._schema.source[used])]
+        return [self._schema.input_name(j) for j in np.unique(self._schema.source[self.support_])]
 
     def _summary(self) -> Summary:
         summary = super()._summary()
@@ -107,9 +106,7 @@ class LinearMethod(Method):
         return self._predict(features)
 
     def _predict(self, features: Features) -> Floats:
-        coef = np.atleast_2d(self.coef_)
-        used = np.flatnonzero(coef.any(axis=0))
-        fitted = features.storage.multiply(features.rows, used, np.zeros(used.size), coef[:, used])
+        fitted = features.multiply(self.support_, np.atleast_2d(self.coef_)[:, self.support_])
         return (fitted[0] if self.coef_.ndim == 1 else fitted.T) + self.intercept_
 
 

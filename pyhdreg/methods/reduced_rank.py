@@ -84,10 +84,7 @@ class RankFits(Candidates):
     def predict(self, features: Features) -> Floats:
         layers = self.layers
         coefs = np.concatenate([layers.slopes, np.atleast_2d(layers.base)])
-        values = features.storage.multiply(
-            features.rows, layers.columns, np.zeros(layers.columns.size), coefs
-        )
-        scores, base = np.split(values, [len(layers.slopes)])
+        scores, base = np.split(features.multiply(layers.columns, coefs), [len(layers.slopes)])
         start = base.T.reshape(-1, *self._shape) + layers.intercept
         return layers.add_up(start, scores + layers.offsets[:, None], self.ranks)
 
