@@ -91,6 +91,22 @@ class SupportFits(LinearFits):
     n_groups: int | None = None
     group_counts: Ints | None = None
 
+    @classmethod
+    def on_supports(
+        cls,
+        problem: Problem,
+        columns: Ints,
+        supports: Bools,
+        gram: Floats | None = None,
+        **fields: Any,
+    ) -> Self:
+        """Fit `least_squares` on each of `supports`, and keep the Gram matrix for the rules."""
+        gram = problem.design.gram(columns) if gram is None else gram
+        coefs = least_squares(problem, columns, supports, gram)
+        fits = cls(problem=problem, columns=columns, coefs=coefs, is_least_squares=True, **fields)
+        fits.gram = gram
+        return fits
+
     def offers(self) -> set[str]:
         return {"df", "loo", "spaces", "log_count"}
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._solvers.subsets import best_subsets
-from ..candidates import Levels, SupportFits, least_squares
+from ..candidates import Levels, SupportFits
 from ..design import Design, Problem
 from ..design.dense import submatrix
 from ..rules import Rule
@@ -73,17 +73,10 @@ class BestSubset(SparseMethod):
         gram = design.gram(live)
         supports = best_subsets(gram, problem.xty[live], problem.tss, cap)[np.minimum(sizes, cap)]
         used = np.flatnonzero(supports.any(axis=0))
-        gram = submatrix(gram, used)
-        fits = SupportFits(
-            method=self,
-            problem=problem,
-            levels={"size": sizes},
-            columns=live[used],
-            coefs=least_squares(problem, live[used], supports[:, used], gram),
-            is_least_squares=True,
+        supports, gram = supports[:, used], submatrix(gram, used)
+        yield SupportFits.on_supports(
+            problem, live[used], supports, gram, method=self, levels={"size": sizes}
         )
-        fits.gram = gram
-        yield fits
 
 
 def _check_size(design: Design, cap: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..candidates import Levels, least_squares, log_choose
+from ..candidates import Levels, log_choose
 from ..candidates.searched import SearchedFits
 from ..design import Design, Problem
 from ..grouping import Groups, resolve_groups
@@ -93,8 +93,7 @@ class LeaderPursuit(SparseMethod):
     def _candidates(
         self, search: Pursuit, cap: int, levels: Levels | None, complete: bool
     ) -> SearchedFits:
-        problem, groups = search.problem, search.groups
-        sizes = search.improving(cap)
+        groups, sizes = search.groups, search.improving(cap)
         if levels is not None:
             sizes = sizes[np.searchsorted(sizes, levels["size"], side="right") - 1]
         chosen = [search.best[size] for size in sizes.tolist()]
@@ -102,23 +101,19 @@ class LeaderPursuit(SparseMethod):
         columns, at = np.unique(groups.members[groups.entries(every)], return_inverse=True)
         supports = np.zeros((len(chosen), columns.size), bool)
         supports[np.arange(len(chosen)).repeat(counts).repeat(groups.sizes[every]), at] = True
-        gram = problem.design.gram(columns)
-        fits = SearchedFits(
+        return SearchedFits.on_supports(
+            search.problem,
+            columns,
+            supports,
             method=self,
-            problem=problem,
             levels=levels or {"size": sizes},
             complete=complete,
-            columns=columns,
-            coefs=least_squares(problem, columns, supports, gram),
             selected=supports,
-            is_least_squares=True,
             n_groups=groups.n_choices,
             group_counts=counts if groups.n_choices else None,
             labels=groups.labels,
             groups=chosen,
         )
-        fits.gram = gram
-        return fits
 
     def _adopt(self, fits: SearchedFits, index: int) -> None:
         super()._adopt(fits, index)

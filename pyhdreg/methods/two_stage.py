@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats, Ints
-from ..candidates import Levels, SupportFits, least_squares
+from ..candidates import Levels, SupportFits
 from ..design import Problem
 from ..rules import CrossValidation, Rule
 from .base import read_counts
@@ -127,18 +127,10 @@ class RankedSubsets(SparseMethod):
 
     def _nested(self, problem: Problem, order: Ints, sizes: Ints, complete: bool) -> SupportFits:
         columns = order[: sizes[-1]]
-        gram, supports = problem.design.gram(columns), np.arange(columns.size) < sizes[:, None]
-        fits = SupportFits(
-            method=self,
-            problem=problem,
-            levels={"size": sizes},
-            complete=complete,
-            columns=columns,
-            coefs=least_squares(problem, columns, supports, gram),
-            is_least_squares=True,
+        supports = np.arange(columns.size) < sizes[:, None]
+        return SupportFits.on_supports(
+            problem, columns, supports, method=self, levels={"size": sizes}, complete=complete
         )
-        fits.gram = gram
-        return fits
 
 
 def importances(method: LinearMethod, argument: str, problem: Problem) -> Floats:
