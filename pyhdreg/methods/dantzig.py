@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from .._solvers.jit import Floats
 from ..candidates import LinearFits
 from ..design import Problem
 from ..path import LinearPath
 from .dantzig_path import trace_dantzig
-from .homotopy import Knots
+from .knots import Knots
 from .lasso import Lasso
 
 
@@ -41,16 +39,8 @@ class Dantzig(Lasso):
     def _trace(self, problem: Problem, grid: Floats | None, cap: int) -> Iterator[Knots]:
         floor = 0.0 if grid is None else grid[-1]
         stages = trace_dantzig(problem, self._weights(problem), floor, cap)
-        return map(_thin, stages) if grid is None else stages
+        # There can be dozens of knots for each size.
+        return (knots.thinned(0.99) for knots in stages) if grid is None else stages
 
     def _record(self, fits: LinearFits) -> LinearPath:
         return LinearPath(fits)
-
-
-def _thin(knots: Knots) -> Knots:
-    """Keep the first knot, and the last in each step of 1%: there can be dozens for each size."""
-    shares = np.maximum(knots.alphas / (knots.alphas[0] or 1.0), 1e-30)
-    kept = np.diff(np.floor(100 * np.log(shares)), append=-np.inf) < 0
-    coefs = knots.coefs[kept]
-    used = np.flatnonzero(coefs.any(axis=0))
-    return Knots(knots.alphas[kept], knots.columns[used], coefs.take(used, 1), knots.complete)

@@ -13,7 +13,7 @@ from scipy import sparse
 from .._solvers.jit import Bools, Floats, Ints
 from .._solvers.supports import DEPENDENT
 from ..design import Problem
-from .homotopy import Knots
+from .knots import Knots
 
 #: The most columns that may be active at once: the path's cost grows with their fourth power.
 MAX_ACTIVE = 500

@@ -15,8 +15,8 @@ from ..design.dense import submatrix
 from ..path import LinearPath
 from ..rules import Rule
 from .base import read_grid
-from .homotopy import MAX_ACTIVE, Knots, trace_lasso
-from .lasso import at
+from .homotopy import MAX_ACTIVE, trace_lasso
+from .knots import Knots
 from .linear import WeightedPenalty
 
 #: The levels of the ridge term that are tried by default.
@@ -139,7 +139,7 @@ class ElasticNet(WeightedPenalty):
             # `max_features` may stop some paths before their first level, but must not stop all.
             reached = {l2: b for l2, b in branches.items() if b[1][0] >= b[0].alphas[-1]}
             chosen = (reached or branches).items()
-            yield self._join(problem, {l2: at(knots, {"alpha": a}) for l2, (knots, a) in chosen})
+            yield self._join(problem, {l2: knots.at(a) for l2, (knots, a) in chosen})
             return
         if self.max_features is None:  # with a ridge term, nothing else stops short of p columns
             cap = min(cap, 2 * problem.design.n, MAX_ACTIVE)
@@ -148,7 +148,7 @@ class ElasticNet(WeightedPenalty):
         # Rules compare every fit with every support, so several whole paths would cost much more.
         thin = len(paths) > 1 and not self.refit
         while True:
-            kept = {l2: _thin(knots) if thin and l2 else knots for l2, knots in latest.items()}
+            kept = {l2: ks.thinned(0.96) if thin and l2 else ks for l2, ks in latest.items()}
             yield (fits := self._join(problem, kept))
             if fits.complete:
                 return
@@ -180,13 +180,3 @@ class ElasticNet(WeightedPenalty):
     def _record(self, fits: LinearFits) -> LinearPath:
         one_path = self.alpha is None and self._l2_grid().size == 1
         return LinearPath(fits, piecewise_linear=one_path and not self.refit)
-
-
-def _thin(knots: Knots) -> Knots:
-    """Keep the first knot of each band of levels, and the last of all."""
-    alphas = knots.alphas
-    if alphas.size < 3:
-        return knots
-    bands = np.floor(np.log(alphas[:-1] / alphas[0]) / np.log(0.96))
-    kept = np.append(np.diff(bands, prepend=-1) > 0, True)
-    return knots._replace(alphas=alphas[kept], coefs=knots.coefs[kept])

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats
 from ..candidates import Levels, LinearFits, SupportFits
 from ..design import Problem
-from ..path import LinearPath, interpolate
+from ..path import LinearPath
 from ..rules import Rule
-from .homotopy import Knots, trace_lasso
+from .homotopy import trace_lasso
+from .knots import Knots
 from .linear import WeightedPenalty
 
 
@@ -59,8 +59,8 @@ class Lasso(WeightedPenalty):
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SupportFits]:
         grid = None if levels is None else levels["alpha"]
         for knots in self._trace(problem, grid, self._size_cap(problem.design)):
-            if levels is None or knots.complete:
-                alphas, columns, coefs, complete = knots if levels is None else at(knots, levels)
+            if grid is None or knots.complete:
+                alphas, columns, coefs, complete = knots if grid is None else knots.at(grid)
                 fits = self._fits_type(
                     method=self,
                     problem=problem,
@@ -80,16 +80,3 @@ class Lasso(WeightedPenalty):
 
     def _record(self, fits: LinearFits) -> LinearPath:
         return LinearPath(fits, piecewise_linear=self.alpha is None and not self.refit)
-
-
-def at(knots: Knots, levels: Levels) -> Knots:
-    """Evaluate a path at those of the levels that it reaches."""
-    alphas = levels["alpha"][levels["alpha"] >= knots.alphas[-1]]
-    if not alphas.size:
-        raise ValueError(
-            f"alpha={levels['alpha'][0]:.6g} selects more columns than max_features allows; "
-            f"the least alpha that does not is {knots.alphas[-1]:.6g}."
-        )
-    coefs = interpolate(knots.alphas, knots.coefs, alphas)
-    used = np.flatnonzero(coefs.any(axis=0))
-    return Knots(alphas, knots.columns[used], coefs.take(used, 1), knots.complete)

@@ -16,6 +16,7 @@ from ..design import Data, Design, Problem
 from ..path import interpolate
 from ..rules import Rule, Selection, read_rule
 from .homotopy import trace_lasso
+from .knots import Knots, within_reach
 from .linear import WeightedPenalty
 
 # These levels keep few columns, so the path starts with a smaller stage than the lasso's.
@@ -127,13 +128,7 @@ class PivotalLasso(WeightedPenalty):
             return
         alphas = levels["alpha"]
         knots = self._trace_down_to(problem, alphas[-1])
-        least = knots.levels["alpha"][-1]
-        if alphas[0] < least:
-            raise ValueError(
-                f"alpha={alphas[0]:.6g} selects more columns than max_features allows; "
-                f"the least alpha that does not is {least:.6g}."
-            )
-        yield self._at(knots, alphas[alphas >= least])
+        yield self._at(knots, within_reach(alphas, knots.levels["alpha"][-1]))
 
     def _adopt(self, fits: PivotalFits, index: int) -> None:
         super()._adopt(fits, index)
@@ -157,7 +152,8 @@ class PivotalLasso(WeightedPenalty):
         """Yield ever longer beginnings of the lasso's path, each knot with its own α and σ."""
         weights, cap = self._l1_weights(problem.design), self._size_cap(problem.design)
 
-        def passes_alpha(levels: Floats, columns: Ints, coefs: Floats) -> Bools:
+        def passes_alpha(knots: Knots) -> Bools:
+            levels, columns, coefs, _ = knots
             # A column of infinite weight is at 0, and must add 0.
             penalty = levels * (np.abs(coefs) @ np.minimum(weights[columns], 1e300))
             squares = self._sum_of_squares(_lasso_rss(problem, columns, coefs, penalty), penalty)

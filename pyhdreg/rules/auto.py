@@ -14,8 +14,8 @@ from .capped import share_of_rows
 from .cross_validation import CrossValidation
 from .linselect import LinSelect
 
-# Past this share of the rows, the leave-one-out error of an adaptive fit is too noisy to use.
-_MAX_SHARE = 0.7
+#: Past this share of the rows, the leave-one-out error of an adaptive fit is too noisy to use.
+MAX_SHARE = 0.7
 # What a rival pays for that noise, in units of √(added df)/(n − df); and what it pays once the
 # evidence against LinSelect exceeds what is needed by a whole standard error.
 _CAUTIOUS, _BOLD = 2.5, 0.75
@@ -78,7 +78,7 @@ class Auto(Rule):
 
     def _check_by_leaving_out(self, fits: Candidates, selection: Selection) -> None:
         chosen, n, df = selection.index, fits.n, fits.df
-        cap = share_of_rows(fits, _MAX_SHARE) if fits.can_interpolate else n - 1
+        cap = share_of_rows(fits, MAX_SHARE) if fits.can_interpolate else n - 1
         paths = np.split(df, fits.restarts)
         left = np.maximum(n - np.concatenate([_smoothed(path) for path in paths]), 1.0)
         peak = np.concatenate([np.maximum.accumulate(path) for path in paths])
