@@ -3,10 +3,9 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from .._solvers.exchange import exchange
+from .._solvers.exchange import EXACT, exchange, shortlist
 from .._solvers.jit import Floats, Ints
 from ..design import Problem
-from ..design.dense import submatrix
 from ..grouping import Groups
 
 # The most rounds at one size.
@@ -26,9 +25,8 @@ class Pursuit:
         #: Whether some set fits exactly.
         self.is_finished = problem.tss == 0
         self._rss = np.append(problem.tss, np.full(problem.design.max_rank, np.inf))
-        # The model's independent columns, their coefficients and the inverse of their Gram matrix.
-        self._columns, self._coefs = self._kept, np.empty(0)
-        self._inverse: Floats = np.empty((0, 0))
+        # The model's independent columns; their inverse Gram matrix, and then their coefficients.
+        self._columns, self._model = self._kept, np.empty((1, 0))
         self._rows: dict[int, Floats] = {}
         # What choosing a group costs, in dimensions. It keeps small groups from winning by chance.
         self._price = float(np.log(len(groups)))
@@ -60,50 +58,40 @@ class Pursuit:
         return np.flatnonzero(rss < np.append(np.inf, np.minimum.accumulate(rss)[:-1]))
 
     def _round(self, size: int) -> None:
-        problem, design, groups = self.problem, self.problem.design, self.groups
+        problem, design = self.problem, self.problem.design
         spare = design.max_rank - size
         if design.max_rank < design.live.size:
             spare //= 2  # leave the regression residuals by which to judge significance
         budget = size + min(max(size // 2, 10), spare)
         wanted = 2 * (budget - self._columns.size) + 8
-        listed = np.append(self._kept, self._top(self._partial_squares(), wanted))
-
-        columns = groups.members[groups.entries(listed)]
-        matrix = np.empty((columns.size + 1, columns.size + 1))
-        matrix[:-1, :-1], matrix[-1, -1] = design.gram(columns), problem.tss
-        matrix[-1, :-1] = matrix[:-1, -1] = problem.xty[columns]
-        starts = np.append(0, groups.sizes[listed].cumsum())
-        (order, ranks), rss = np.empty((2, listed.size), np.intp), np.empty(listed.size)
-        state, fitted = np.zeros(matrix.shape), np.zeros(columns.size, bool)
-        n_kept = self._kept.size
-        count = exchange(
-            matrix, starts, n_kept, budget, size, self._price, order, ranks, rss, state, fitted
+        listed, columns, starts = self._shortlist(self._partial_squares(), wanted)
+        products = np.ascontiguousarray(design.gram(columns)), problem.xty[columns], problem.tss
+        order, ranks, rss, fitted, self._model = exchange(
+            *products, starts, self._kept.size, budget, size, self._price
         )
-
-        order, ranks, rss = listed[order[:count]], ranks[:count], rss[:count]
-        for place in np.flatnonzero(rss < self._rss[ranks] * (1 - 1e-9))[::-1].tolist():
+        order = listed[order]
+        for place in (rss < self._rss[ranks] * (1 - 1e-9)).nonzero()[0][::-1].tolist():
             self._rss[ranks[place]], self.best[int(ranks[place])] = rss[place], order[: place + 1]
-        self.is_finished = bool(self._rss[: size + 1].min() <= 1e-13 * problem.tss)
-        at = np.flatnonzero(fitted)
-        self._kept, self._columns = order[ranks <= size], columns[at]
-        self._coefs, self._inverse = state[at, -1], -submatrix(state, at)
+        self._kept, self._columns = order[ranks <= size], columns[fitted]
+        self.is_finished = bool(self._rss[: size + 1].min() <= EXACT * problem.tss)
 
     def _partial_squares(self) -> Floats:
         """Return what each column, added alone, would take from the model's RSS."""
-        problem, design, model = self.problem, self.problem.design, self._columns
-        if not model.size:
+        problem, design, columns = self.problem, self.problem.design, self._columns
+        if not columns.size:
             return problem.xty**2
-        pool: slice | Ints
         if design.p <= _POOL:
-            pool, cross = slice(None), self._gram_rows(model)
-            squares = (problem.xty - self._coefs @ cross) ** 2
-        else:
-            squares = problem.correlations(model, self._coefs[None])[0] ** 2
-            pool = self.groups.members[self.groups.entries(self._top(squares, _POOL // 4))]
-            cross = design.gram(model, pool)
-        left = 1.0 - np.einsum("ij,ij->j", self._inverse @ cross, cross)
-        squares[pool] /= np.maximum(left, 1e-8)
+            return self._partialled(self._gram_rows(columns), problem.xty)
+        squares = problem.correlations(columns, self._model[-1:])[0] ** 2
+        pool = self._shortlist(squares, _POOL // 4)[1]
+        squares[pool] = self._partialled(design.gram(columns, pool), problem.xty[pool])
         return squares
+
+    def _partialled(self, cross: Floats, xty: Floats) -> Floats:
+        """Do the same for some columns, given their products with the model's and with y."""
+        solved = self._model @ cross
+        left = 1.0 - np.einsum("ij,ij->j", solved[:-1], cross)
+        return (xty - solved[-1]) ** 2 / np.maximum(left, 1e-8)
 
     def _gram_rows(self, columns: Ints) -> Floats:
         """Return the products of `columns` with all others. Most recur from round to round."""
@@ -115,17 +103,6 @@ class Pursuit:
             self._rows.update(zip(new, rows, strict=True))
         return np.array([self._rows[j] for j in columns.tolist()])
 
-    def _top(self, squares: Floats, n_columns: int) -> Ints:
-        """Return the best groups outside the model: about `n_columns` columns, in 8 or more."""
+    def _shortlist(self, squares: Floats, n_columns: int) -> tuple[Ints, Ints, Ints]:
         groups = self.groups
-        scores = np.bincount(groups.owner, squares[groups.members], len(groups))
-        scores = scores / (groups.sizes + self._price + 1)
-        scores[self._kept] = 0.0
-        count = min(n_columns, len(groups))
-        cut = np.partition(scores, -count)[-count]
-        top = np.flatnonzero(scores > cut * (1 - 1e-9))
-        top = top[np.argsort(-scores[top], kind="stable")]
-        fitting = groups.sizes[top].cumsum() <= n_columns
-        fitting[:8] = True
-        # In the order of the columns, so that of two copies the first enters.
-        return np.sort(top[fitting])
+        return shortlist(squares, groups.members, groups.starts, self._price, self._kept, n_columns)
