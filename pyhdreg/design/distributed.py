@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._solvers.jit import Floats, Ints
 from .dense import Dense
+from .moments import pool_moments
 from .storage import Job, Storage, slices
 
 # The jobs that are sent to the scheduler at once.
@@ -44,8 +45,9 @@ class Distributed(Storage):
         bands = list(self._split(rows, 0))
         masses = np.array([weights[part].sum() for _, part, _ in bands])
         shared = [(i, _once(local), _once(weights[part])) for i, part, local in bands]
+        pool = dask.delayed(pool_moments)
         parts = _compute(
-            dask.delayed(_pool)([_on(chunks[i], Dense.moments, *on) for i, *on in shared], masses)
+            pool([_on(chunks[i], Dense.moments, *on) for i, *on in shared], masses)
             for chunks in self._chunks.T
         )
         mean, squares = np.concatenate(parts, axis=1)
@@ -200,11 +202,3 @@ def _total(terms: list[Any]) -> Any:
     while len(terms) > 1:
         terms = [dask.delayed(sum)(terms[k : k + 8]) for k in range(0, len(terms), 8)]
     return terms[0]
-
-
-def _pool(moments: list[tuple[Floats, Floats]], masses: Floats) -> Floats:
-    """Combine the means and sums of squares of several bands of rows."""
-    means, squares = np.array(moments).transpose(1, 0, 2)
-    with np.errstate(invalid="ignore", over="ignore"):
-        mean = means[0] + masses @ (means - means[0]) / masses.sum()
-        return np.array([mean, squares.sum(axis=0) + masses @ (means - mean) ** 2])

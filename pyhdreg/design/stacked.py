@@ -9,6 +9,7 @@ import pandas as pd
 from .._solvers.jit import Floats, Ints
 from .data import Data, Features, read_data, read_features
 from .design import Design
+from .moments import pool_moments
 from .problem import Problem
 from .schema import Schema
 from .storage import Storage
@@ -31,10 +32,8 @@ class Stacked(Storage):
 
     def moments(self, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
         found = [(part, own, weights[place]) for part, own, place in self.split(rows) if own.size]
-        means, squares = np.swapaxes([part.moments(own, w) for part, own, w in found], 0, 1)
-        totals = np.array([w.sum() for _, _, w in found])
-        mean = totals @ means / totals.sum()
-        return mean, squares.sum(axis=0) + totals @ (means - mean) ** 2
+        masses = np.array([w.sum() for _, _, w in found])
+        return pool_moments([part.moments(own, w) for part, own, w in found], masses)
 
     def correlate(self, vectors: Floats) -> Floats:
         pieces = np.split(vectors, self.starts[1:-1], axis=1)
