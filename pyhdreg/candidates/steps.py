@@ -38,10 +38,8 @@ class Signal:
 
     def __init__(self, problem: Problem, method: str) -> None:
         self.positions = positions = Positions.of(problem.data.features, method)
-        centred = problem.y / problem.design.root
-        self.values, self.weights = positions.means(centred), positions.weights
-        self.within = positions.within(centred)
-        self.mean = float(positions.row_weights @ problem.data.y) / centred.size
+        self.values, self.weights = positions.means(problem.centred), positions.weights
+        self.within = positions.within(problem.centred)
 
     def totals(self, starts: Ints) -> Floats:
         """Return the weight of each segment."""
@@ -82,7 +80,7 @@ class StepFits(Candidates):
     def function(self, index: int) -> StepFunction:
         """Return a candidate in the caller's units."""
         starts, values = self.starts(index), self.signal.positions.values
-        heights = self.heights(index, starts) + self.signal.mean
+        heights = self.heights(index, starts) + self.problem.mean
         return StepFunction(values[starts], values[np.roll(starts, -1) - 1], heights)
 
     def offers(self) -> set[str]:

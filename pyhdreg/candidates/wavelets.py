@@ -79,7 +79,6 @@ class BlockFits(Candidates):
     order: Ints
     #: The other shifts.
     shifts: list[int]
-    mean: float
 
     def offers(self) -> set[str]:
         return {"df", "spaces", "log_count"}
@@ -98,7 +97,7 @@ class BlockFits(Candidates):
             transform = basis.transform(self.signal, shift)
             for i in range(counts.size):
                 basis.add_fit(transform, transform.energies > thresholds[i], total[i])
-        return self.mean + total / (len(self.shifts) + 1)
+        return self.problem.mean + total / (len(self.shifts) + 1)
 
     def residuals(self, which: Ints) -> Floats:
         problem = self.problem
@@ -123,7 +122,7 @@ class BlockFits(Candidates):
     @cached_property
     def rss(self) -> Floats:
         dropped = self._energies[::-1].cumsum()[::-1]
-        within = self.positions.within(self.problem.y / self.problem.design.root)
+        within = self.positions.within(self.problem.centred)
         return np.maximum(dropped[self.levels["n_kept"]] + within, self.problem.rss_floor)
 
     @cached_property

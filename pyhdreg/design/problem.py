@@ -18,14 +18,21 @@ class Problem:
         The response, treated as the columns are but not rescaled. Zero if nothing is left of it.
     tss : float
         Its squared norm.
+    mean : float or ndarray (responses,)
+        The weighted mean that was taken from the response; 0 without an intercept.
     """
 
     def __init__(self, data: Data, design: Design) -> None:
         self.data, self.design = data, design
-        self._mean, self._loadings, self.y = design.split(data.y.T)
+        self.mean, self._loadings, self.y = design.split(data.y.T)
         self.tss = float(np.vdot(self.y, self.y))
         if self.tss <= ROUNDING**2 * np.vdot(data.y.T * design.root**2, data.y.T):
             self.y, self.tss = np.zeros_like(self.y), 0.0
+
+    @cached_property
+    def centred(self) -> Floats:
+        """What is left of the response, as `y` but not weighted."""
+        return self.y / self.design.root
 
     @cached_property
     def xty(self) -> Floats:
@@ -65,4 +72,4 @@ class Problem:
 
         Return the sorted columns, unpenalised ones included, their coefficients and the intercepts.
         """
-        return self.design.restore(columns, coefs, self._mean, self._loadings)
+        return self.design.restore(columns, coefs, self.mean, self._loadings)

@@ -148,7 +148,7 @@ def importances(method: LinearMethod, argument: str, problem: Problem) -> Floats
     # Trees have absolute tolerances and split ties by rounding, so they get standardised data, and
     # a response on a grid that a change of units cannot move.
     X = design.columns(live).T * (np.sqrt(design.n) / design.root[:, None])
-    y = (problem.y / design.root * np.sqrt(design.n / problem.tss)).astype(np.float32)
+    y = (problem.centred * np.sqrt(design.n / problem.tss)).astype(np.float32)
     weights = design.features.weights
     weights = None if weights is None else weights.astype(np.float32)
     fit = fit_outside(first, X, y.astype(np.float64), weights)

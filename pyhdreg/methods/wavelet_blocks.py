@@ -79,12 +79,13 @@ class WaveletBlocks(Method):
         return read_counts(self.n_kept, "n_kept")
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[BlockFits]:
-        positions, root = Positions.of(problem.data.features, "WaveletBlocks"), problem.design.root
+        positions = Positions.of(problem.data.features, "WaveletBlocks")
         length, taps = len(positions), _taps(str(self.wavelet))
         size = max(round(math.log(length) / 2), 2) if self.block_size is None else self.block_size
         check_scalar(size, "block_size", Integral, min_val=1)
         check_scalar(self.n_shifts, "n_shifts", Integral, min_val=1)
-        signal, basis = positions.means(problem.y / root), Blocks(1 / positions.weights, taps, size)
+        signal = positions.means(problem.centred)
+        basis = Blocks(1 / positions.weights, taps, size)
         unshifted = basis.transform(signal, 0)
         order = np.argsort(-unshifted.energies, kind="stable")
         if levels is None:  # half of the rows are left to estimate the noise
@@ -104,7 +105,6 @@ class WaveletBlocks(Method):
             unshifted=unshifted,
             order=order,
             shifts=sorted({step * k % length for k in range(self.n_shifts)} - {0}),
-            mean=float(positions.row_weights @ problem.data.y) / problem.design.n,
         )
 
     def _adopt(self, fits: BlockFits, index: int) -> None:

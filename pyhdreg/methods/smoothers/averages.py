@@ -119,10 +119,10 @@ class AverageFits(SmootherFits):
     def loo_residuals(self, which: Ints) -> Floats:
         top, bottom = self._without_row(self._left_out_values[which])
         fitted = np.divide(top, bottom, out=self._rows[[4] * which.size], where=bottom > 0)
-        return (self.centred - fitted) * self.problem.design.root
+        return (self.problem.centred - fitted) * self.problem.design.root
 
     def model(self, which: Ints) -> Model:
-        return partial(self._around.predict, self._values[which], self.mean)
+        return partial(self._around.predict, self._values[which], self.problem.mean)
 
     @cached_property
     def spaces(self) -> Spaces:
@@ -146,12 +146,13 @@ class AverageFits(SmootherFits):
     @cached_property
     def _around(self) -> Neighbourhoods:
         pooled = self.sites.pooled
-        return self._neighbourhoods(np.bincount(pooled.index, pooled.row_weights * self.centred))
+        sums = np.bincount(pooled.index, pooled.row_weights * self.problem.centred)
+        return self._neighbourhoods(sums)
 
     @cached_property
     def _rows(self) -> Floats:
         """The `rows` of `tally`, in the caller's order."""
-        pooled, around, y = self.sites.pooled, self._around, self.centred
+        pooled, around, y = self.sites.pooled, self._around, self.problem.centred
         index, weights = pooled.index, pooled.row_weights
         stand_in = around.stand_in(self.sites.points, np.arange(len(pooled)))
         rest = around.totals[index] - weights * y, pooled.weights[index] - weights

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,16 +39,6 @@ class SmootherFits(Candidates):
     @property
     def can_interpolate(self) -> bool:
         return True
-
-    @cached_property
-    def mean(self) -> float:
-        """What the problem took from y: its weighted mean, or 0 without an intercept."""
-        return float(self.problem.restore(np.empty(0, np.intp), np.empty(0))[2])
-
-    @cached_property
-    def centred(self) -> Floats:
-        """The rest of y, not weighted."""
-        return self.problem.y / self.problem.design.root
 
     def describe(self) -> dict[str, NDArray[Any]]:
         return {**self.levels, "df": self.df, "rss": self.rss}

@@ -282,7 +282,7 @@ class ProjectionFits(SmootherFits, SpectralFits):
     def model(self, which: Ints) -> Model:
         sizes = self.functions.sizes[: self.levels["degree"][which].max() + 1]
         coefs = self.shrunk[which] @ self.basis.mixing[:, : sizes[-1] + 1]
-        coefs[:, 0] += self.mean
+        coefs[:, 0] += self.problem.mean
         return Series(replace(self.functions, sizes=sizes), coefs)
 
     @cached_property

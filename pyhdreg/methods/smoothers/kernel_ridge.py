@@ -243,7 +243,7 @@ class _Family(SmootherFits, SpectralFits):
         faint = basis.pool(self.problem.y) - self.coordinates @ basis.vectors
         coefs += faint / np.where(alphas > 1e4 * _NEGLIGIBLE, self.n * alphas, np.inf)
         coefs = (coefs - np.outer(coefs @ basis.flat, basis.flat)) * basis.root
-        intercepts = self.mean - coefs @ basis.means
+        intercepts = self.problem.mean - coefs @ basis.means
         return Expansions(sites.frame, sites.points, self.profile, width, coefs, intercepts)
 
 

@@ -108,7 +108,8 @@ class SplineFits(SmootherFits):
 
     @cached_property
     def rss(self) -> Floats:
-        return np.maximum(self._sums[0] + self.knots.within(self.centred), self.problem.rss_floor)
+        within = self.knots.within(self.problem.centred)
+        return np.maximum(self._sums[0] + within, self.problem.rss_floor)
 
     @cached_property
     def df(self) -> Floats:
@@ -136,7 +137,7 @@ class SplineFits(SmootherFits):
 
     def model(self, which: Ints) -> Curves:
         values, slopes, _ = self._curves(which)
-        return Curves(self.knots.values, self.knots.span, values + self.mean, slopes.copy())
+        return Curves(self.knots.values, self.knots.span, values + self.problem.mean, slopes.copy())
 
     @cached_property
     def spaces(self) -> Spaces:
@@ -162,7 +163,7 @@ class SplineFits(SmootherFits):
 
     @cached_property
     def _means(self) -> Floats:
-        return self.knots.means(self.centred)
+        return self.knots.means(self.problem.centred)
 
     @cached_property
     def _gaps(self) -> Floats:
