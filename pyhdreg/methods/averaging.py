@@ -6,8 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from numbers import Integral, Real
-from typing import Any
+from numbers import Integral
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -20,6 +19,7 @@ from ..candidates import Candidates, Levels, LinearFits, SupportFits
 from ..design import Data, Design, Features, Problem
 from ..rules import Auto, LinSelect, Rule, Selection
 from ..summary import Summary
+from .arguments import read_positive
 from .lasso import Lasso
 from .linear import SparseMethod
 from .model_average import Average, enumerate_supports, sample_supports
@@ -211,11 +211,11 @@ class ExponentialWeights(Averaging):
     sigma: float | None = None
 
     def _fits(self, pilot: Pilot) -> AverageFits:
-        problem, tau = pilot.problem, _positive(self.temperature, "temperature")
+        problem, tau = pilot.problem, read_positive(self.temperature, "temperature")
         if self.sigma is None:
             sigma = SpikeSlab(random_state=self.random_state)._fits(pilot, rough=True).sigma(0)
         else:
-            sigma = _positive(self.sigma, "sigma")
+            sigma = read_positive(self.sigma, "sigma")
         sizes, p = self._sizes(problem), max(problem.design.live.size, 1)
         prior = xlogy(sizes, sizes / (2 * math.e * p)) - 2 * sizes / tau
         average = self._average(pilot, Target(prior, 1 / (tau * _variance(problem, sigma)), 0.0))
@@ -254,7 +254,11 @@ class SpikeSlab(Averaging):
 
     def _fits(self, pilot: Pilot, rough: bool = False) -> AverageFits:
         problem, design = pilot.problem, pilot.problem.design
-        g = max(float(design.n), pilot.f_statistic) if self.g is None else _positive(self.g, "g")
+        g = (
+            max(float(design.n), pilot.f_statistic)
+            if self.g is None
+            else read_positive(self.g, "g")
+        )
         sizes, rows = self._sizes(problem), design.n - design.n_free
         prior = gammaln(sizes + 1) + gammaln(design.live.size - sizes + 1) - sizes / 2 * np.log1p(g)
         average = self._average(pilot, Target(prior, g / (problem.tss or 1.0), rows / 2), rough)
@@ -265,9 +269,3 @@ class SpikeSlab(Averaging):
 
 def _variance(problem: Problem, sigma: float) -> float:
     return max(sigma**2, _LEAST_VARIANCE * problem.tss, problem.rss_floor)
-
-
-def _positive(value: Any, argument: str) -> float:
-    if not (isinstance(value, Real) and 0 < float(value) < np.inf):
-        raise ValueError(f"{argument} must be a finite number above 0, not {value!r}.")
-    return float(value)

@@ -21,6 +21,7 @@ from ..path import Path
 from ..progress import progress
 from ..rules.base import Rule, Selection, read_rule, whole
 from ..summary import Summary
+from .arguments import read_grid
 from .each_response import fit_each, gather_attributes, summarise_each
 
 
@@ -233,24 +234,3 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         method = object.__new__(type(self))
         method.__dict__.update({name: copy.copy(vars(self)[name]) for name in names})
         return method
-
-
-def read_counts(values: Any, argument: str) -> Levels | None:
-    """Return the levels of a parameter that counts, unless the caller left it open."""
-    if values is None:
-        return None
-    grid = read_grid(values, argument)
-    if (grid % 1).any():
-        raise ValueError(f"{argument} must be one or more whole numbers: got {values}.")
-    return {argument: grid.astype(np.intp)}
-
-
-def read_grid(values: Any, argument: str) -> Floats:
-    """Check one or more non-negative levels; return them in increasing order, without repeats."""
-    try:
-        grid = np.atleast_1d(np.asarray(values, dtype=np.float64))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{argument} must be a number or an array of numbers.") from error
-    if grid.ndim > 1 or not grid.size or not ((grid >= 0) & (grid < np.inf)).all():
-        raise ValueError(f"{argument} must be one or more finite numbers, 0 or more: got {values}.")
-    return np.unique(grid)

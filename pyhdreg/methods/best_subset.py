@@ -13,7 +13,7 @@ from ..candidates import Levels, SupportFits
 from ..design import Design, Problem
 from ..design.dense import submatrix
 from ..rules import Rule
-from .base import read_counts
+from .arguments import read_counts
 from .linear import SparseMethod
 
 #: The most columns for a search of all sizes, which also needs twice as many rows as columns.

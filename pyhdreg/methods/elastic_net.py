@@ -14,7 +14,7 @@ from ..design import Problem
 from ..design.dense import submatrix
 from ..path import LinearPath
 from ..rules import Rule
-from .base import read_grid
+from .arguments import read_grid
 from .homotopy import MAX_ACTIVE, trace_lasso
 from .knots import Knots
 from .linear import WeightedPenalty

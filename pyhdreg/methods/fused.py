@@ -17,6 +17,7 @@ from ..design import Design, Features, Problem
 from ..path import LinearPath, Path
 from ..rules import AICc, Auto, LinSelect, Rule, Selection
 from ..summary import Summary
+from .arguments import read_choice
 from .base import Method
 from .lasso import Lasso
 from .linear import LinearMethod
@@ -98,9 +99,8 @@ class FusedLasso(LinearMethod):
         return _AutoByKind() if self.select == "auto" else super()._rule()
 
     def _is_signal(self, features: Features) -> bool:
-        if self.kind not in ("auto", "design", "signal"):
-            raise ValueError(f"kind must be 'auto', 'design' or 'signal', not {self.kind!r}.")
-        return self.kind == "signal" or (self.kind == "auto" and features.storage.shape[1] == 1)
+        kind = read_choice(self.kind, ["auto", "design", "signal"], "kind")
+        return kind == "signal" or (kind == "auto" and features.storage.shape[1] == 1)
 
     def _design(self, features: Features) -> Design:
         if self._is_signal(features) and (self.unpenalized is not None or not self.fit_intercept):

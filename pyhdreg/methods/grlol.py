@@ -25,7 +25,7 @@ from ..grouping.leaders import (
 from ..grouping.strategies import as_grouping
 from ..rules import CrossValidation, Rule, Selection
 from ..summary import Summary
-from .base import read_counts
+from .arguments import read_counts
 from .linear import SparseMethod
 
 #: The default limit on the leaders' columns, whose least squares costs their number cubed.

@@ -13,7 +13,7 @@ from ..design import Design, Problem
 from ..grouping import Groups, resolve_groups
 from ..rules import Rule
 from ..summary import Summary
-from .base import read_counts
+from .arguments import read_counts
 from .linear import SparseMethod
 from .pursuit import Pursuit
 

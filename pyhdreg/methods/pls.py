@@ -14,7 +14,7 @@ from ..candidates.principal import PrincipalFits, principal_components
 from ..design import Design, Problem
 from ..design.storage import BLOCK
 from ..rules import Rule
-from .base import read_counts
+from .arguments import read_counts
 from .linear import LinearMethod
 
 #: The most components that are tried by default.

@@ -13,7 +13,7 @@ from ..candidates.principal import PrincipalFits, principal_components
 from ..design import Design, Problem
 from ..path import LinearPath, Path
 from ..rules import Rule
-from .base import read_counts
+from .arguments import read_counts
 from .linear import LinearMethod
 
 #: The most coefficients, over all the candidates, that a fit keeps in its `path_`.

@@ -15,7 +15,8 @@ from ..candidates.spectral import CHAIN_WEIGHT
 from ..design import Features, Problem
 from ..path import LinearFit, LinearPath, Path
 from ..rules import CrossValidation, LinSelect, Rule, Selection
-from .base import Method, read_counts
+from .arguments import read_counts
+from .base import Method
 from .multi_response import MultiResponse
 
 # The matrices of one rank are a continuum of linear spaces, so their weight grows with their

@@ -17,7 +17,8 @@ from ..design import Features, Problem
 from ..path import Path
 from ..rules import LinSelect, Rule
 from ..summary import Summary
-from .base import Method, read_counts
+from .arguments import read_counts
+from .base import Method
 
 # Where candidates of all sizes are needed, the ratio between neighbours' numbers of changes.
 _LADDER = 1.3

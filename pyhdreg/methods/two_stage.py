@@ -11,7 +11,7 @@ from .._solvers.jit import Floats, Ints
 from ..candidates import Levels, SupportFits
 from ..design import Problem
 from ..rules import CrossValidation, Rule
-from .base import read_counts
+from .arguments import read_counts
 from .homotopy import MAX_ACTIVE
 from .lasso import Lasso
 from .linear import LinearMethod, SparseMethod

@@ -16,7 +16,8 @@ from ..candidates.wavelets import BlockFits, Blocks
 from ..design import Features, Problem
 from ..design.positions import Positions, read_column
 from ..rules import Rule
-from .base import Method, read_counts
+from .arguments import read_counts
+from .base import Method
 
 # The default grid of counts grows geometrically, so that its length does not depend on n.
 _EXPONENTS = np.linspace(0, 1, 200)

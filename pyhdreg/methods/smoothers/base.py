@@ -1,7 +1,7 @@
 """What the linear smoothers have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,8 @@ from ...design import Features
 from ...design.storage import blocks
 from ...rules import GCV, Auto, Rule
 from ...summary import Summary
-from ..base import Method, read_grid
+from ..arguments import read_grid
+from ..base import Method
 
 #: Some fitted functions, which give predictions (functions, rows). It can be pickled.
 Model = Callable[[Features], Floats]
@@ -91,13 +92,6 @@ def check_size(count: int, limit: int, what: str, instead: str) -> None:
             f"{what} works on an n × n matrix and is limited to n = {limit:,}, but n is "
             f"{count:,}. Use {instead} instead."
         )
-
-
-def read_choice(value: Any, choices: Sequence[str], argument: str) -> str:
-    """Check that an argument is one of a few names."""
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{argument} must be one of {list(choices)}, not {value!r}.")
-    return value
 
 
 def read_bandwidths(values: Any) -> Floats:

@@ -17,8 +17,8 @@ from ...candidates.spectral import Basis, SpectralFits
 from ...design import Features, Problem
 from ...design.storage import blocks
 from ...rules import LeaveOneOut, Rule
-from ..base import read_counts
-from .base import Model, Smoother, SmootherFits, read_choice
+from ..arguments import read_choice, read_counts
+from .base import Model, Smoother, SmootherFits
 from .points import Frame, Sites
 
 #: The most functions times rows, and the most functions; on the default grid, and at all.

@@ -16,14 +16,13 @@ from ...candidates.pool import Pool
 from ...candidates.spectral import Basis, SpectralFits
 from ...design import Design, Features, Problem
 from ...design.storage import blocks
-from ..base import read_grid
+from ..arguments import read_choice, read_grid
 from .base import (
     Model,
     Smoother,
     SmootherFits,
     check_size,
     read_bandwidths,
-    read_choice,
 )
 from .points import Frame, Sites
 

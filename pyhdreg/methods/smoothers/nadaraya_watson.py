@@ -12,8 +12,9 @@ from ..._solvers import averages as solver
 from ..._solvers.jit import Floats, Ints
 from ...candidates import Levels
 from ...design import Problem
+from ..arguments import read_choice
 from .averages import AverageFits, Neighbourhoods
-from .base import Smoother, check_size, read_bandwidths, read_choice
+from .base import Smoother, check_size, read_bandwidths
 from .neighbours import Nearest
 from .points import Sites
 

@@ -14,7 +14,7 @@ from ..._solvers.search import LEAF, search
 from ...candidates import Levels
 from ...design import Problem
 from ...design.storage import blocks
-from ..base import read_counts
+from ..arguments import read_counts
 from .averages import AverageFits, Neighbourhoods
 from .base import Smoother, check_size
 from .points import Sites
