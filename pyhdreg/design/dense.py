@@ -15,8 +15,8 @@ from .threads import each_piece
 #: The rows and the columns of a part of X.
 Tile = tuple[slice, slice]
 
-# An array with no more values than this is read at once.
-_SMALL = 2 * BLOCK
+# An array with no more values than this is not worth compiling a kernel for.
+_SMALL = 2**17
 # With more vectors than this, or shorter lines, BLAS is faster than the kernels.
 _FEW_VECTORS, _SHORT = 32, 128
 # The multiplications in one call of BLAS: a fraction of a second.
@@ -58,11 +58,11 @@ class Dense(Storage):
 
     def correlate(self, vectors: Floats) -> Floats:
         array, m = self._array, len(vectors)
-        if self._suits_blas and array.size <= _SMALL:
-            return vectors @ array
         blas_wins = self._suits_blas and (m == 1 or self.shape[not self._by_column] < _SHORT)
         if array.size > _SMALL and m <= _FEW_VECTORS and self._suits_kernels and not blas_wins:
             return self._correlate_in_place(vectors)
+        if self._suits_blas and array.size <= 2 * BLOCK:
+            return vectors @ array
 
         def multiply_tile(tile: Tile) -> Floats:
             return vectors[:, tile[0]] @ array[tile].astype(np.float64, copy=False)
