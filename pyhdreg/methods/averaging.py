@@ -254,11 +254,10 @@ class SpikeSlab(Averaging):
 
     def _fits(self, pilot: Pilot, rough: bool = False) -> AverageFits:
         problem, design = pilot.problem, pilot.problem.design
-        g = (
-            max(float(design.n), pilot.f_statistic)
-            if self.g is None
-            else read_positive(self.g, "g")
-        )
+        if self.g is None:
+            g = max(float(design.n), pilot.f_statistic)
+        else:
+            g = read_positive(self.g, "g")
         sizes, rows = self._sizes(problem), design.n - design.n_free
         prior = gammaln(sizes + 1) + gammaln(design.live.size - sizes + 1) - sizes / 2 * np.log1p(g)
         average = self._average(pilot, Target(prior, g / (problem.tss or 1.0), rows / 2), rough)

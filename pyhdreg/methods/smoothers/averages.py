@@ -122,7 +122,7 @@ class AverageFits(SmootherFits):
         return (self.problem.centred - fitted) * self.problem.design.root
 
     def model(self, which: Ints) -> Model:
-        return partial(self._around.predict, self._values[which], self.problem.mean)
+        return partial(self._around.predict, self._values[which], float(self.problem.mean))
 
     @cached_property
     def spaces(self) -> Spaces:
