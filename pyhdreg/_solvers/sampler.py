@@ -11,17 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from .cholesky import combine_rows, remove, solve_backward
-from .jit import Floats, Ints, kernel, lean_kernel, signed, unsigned
+from .jit import Floats, Ints, inner_kernel, kernel, lean_kernel, signed, unsigned
 from .supports import DEPENDENT
 
 #: The entries of `Chain.state`. `PENDING` is the column that has been drawn, or -1.
 SIZE, PENDING = 0, 1
 
+# A column whose log-weight is this far below the best cannot change their sum.
+_FAINT = 48.0
+
 
 class Target(NamedTuple):
     """The log-weight of a support is ``prior[size] - power * log(1 + rate * rss)``.
 
-    With a power of 0, it is ``prior[size] - rate * rss``.
+    The power is a multiple of ½. With a power of 0, it is ``prior[size] - rate * rss``.
     """
 
     prior: Floats
@@ -73,7 +76,7 @@ def walk(
     relative weights of the columns in the last draw.
     """
     state, members, factor, coordinates, left = chain
-    coefs, p = np.empty(members.size), odds.size
+    coefs, work, p = np.empty(members.size), np.empty(odds.size), odds.size
     for step in range(len(draws)):
         if state[PENDING] < 0:
             position = int(draws[step, 0] * _places(state[SIZE]))
@@ -81,7 +84,7 @@ def walk(
                 remove(factor, state[SIZE], members, position, coordinates)
                 state[SIZE] -= 1
                 _update(left, coordinates[state[SIZE]], 1.0)
-            state[PENDING] = _draw(left, state[SIZE], target, draws[step, 1], odds)
+            state[PENDING] = _draw(left, state[SIZE], target, draws[step, 1], odds, work)
         if state[PENDING] >= 0:
             if slots[state[PENDING]] < 0:
                 return step
@@ -118,13 +121,13 @@ def enter(chain: Chain, column: int, products: Floats) -> None:
     _update(left, row, -1.0)
 
 
-@lean_kernel
+@inner_kernel
 def _places(size: int) -> float:
     """Count the members and the empty places. With a single one, the size would change slowly."""
     return 1.0 + 1.4 * size
 
 
-@lean_kernel
+@inner_kernel
 def _update(left: Floats, row: Floats, sign: float) -> None:
     response = sign * row[row.size - 1]
     for j in range(unsigned(row.size)):
@@ -132,31 +135,59 @@ def _update(left: Floats, row: Floats, sign: float) -> None:
         left[1, j] += response * row[j]
 
 
-@lean_kernel
-def _draw(left: Floats, size: int, target: Target, uniform: float, odds: Floats) -> int:
+@inner_kernel
+def _draw(
+    left: Floats, size: int, target: Target, uniform: float, odds: Floats, work: Floats
+) -> int:
     """Draw a column to add to the support, or -1 for none."""
-    prior, rate, power = target
+    prior = target.prior
     if size == prior.size - 1:
         return -1
-    rss, top = max(left[0, odds.size], 0.0), -np.inf
+    top = _weigh(left, target.rate, target.power, odds, work)
     # The chance of having picked this place from each support is part of its weight.
     chances = (_places(size) - size) / _places(size) * _places(size + 1)
-    stay = prior[size] - prior[size + 1] + math.log(chances)
-    share = rate / (1 + rate * rss)
+    stay, total = prior[size] - prior[size + 1] + math.log(chances), 0.0
     for j in range(odds.size):
-        odds[j] = -np.inf
-        if left[0, j] > DEPENDENT:
-            gain = min(left[1, j] ** 2 / left[0, j], rss)
-            odds[j] = -power * math.log(1 - share * gain) if power else rate * gain
-            top = max(top, odds[j])
-    top = max(top, stay)
-    total = math.exp(stay - top)
-    for j in range(odds.size):
-        odds[j] = math.exp(odds[j] - top)
         total += odds[j]
-    total *= uniform
-    for j in range(odds.size):
-        total -= odds[j]
-        if total < 0:
+    rest = uniform * (total + math.exp(min(stay - top, 700.0)))
+    for j in range(odds.size if rest < total else 0):
+        rest -= odds[j]
+        if rest < 0:
             return j
     return -1
+
+
+@inner_kernel
+def _weigh(left: Floats, rate: float, power: float, odds: Floats, base: Floats) -> float:
+    """Write each column's weight over the best's; return what the best adds to the log-weight.
+
+    Each weight is a whole power of some base, because products vectorise and exp and log do not.
+    """
+    rss, best = max(left[0, odds.size], 0.0), 0.0
+    for j in range(odds.size):
+        odds[j] = min(left[1, j] ** 2 / left[0, j], rss) if left[0, j] > DEPENDENT else -np.inf
+    for j in range(odds.size):
+        if odds[j] > best:
+            best = odds[j]
+    if power:
+        count, offset = int(2 * power), 1 / rate + rss
+        least, top = math.exp(-_FAINT / count), math.log(offset / (offset - best)) * power
+        for j in range(odds.size):
+            base[j] = math.sqrt((offset - best) / (offset - odds[j]))
+    else:
+        count, top = 1024, rate * best
+        least = math.exp(-_FAINT / count)
+        for j in range(odds.size):
+            x = max(rate * (odds[j] - best) / count, -1.0)
+            base[j] = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120))))
+    for j in range(odds.size):
+        odds[j] = 1.0
+        base[j] = base[j] if base[j] > least else 0.0
+    while count:
+        if count % 2:
+            for j in range(odds.size):
+                odds[j] *= base[j]
+        for j in range(odds.size):
+            base[j] *= base[j]
+        count //= 2
+    return top

@@ -74,9 +74,12 @@ class Pilot:
         return float(explained / _variance(self.problem, fits.sigma(index)))
 
     def starts(self) -> list[Ints]:
-        """Return four supports of the path, around the chosen one, which is usually too large."""
+        """Return four supports of the path, around the chosen one, which is usually too large.
+
+        They stay well below n/2 columns: a chain that starts by fitting the noise is slow to leave.
+        """
         fits, index = self._choice
-        sizes, size = fits.ranks, fits.ranks[index]
+        sizes, size = fits.ranks, min(fits.ranks[index], 3 * fits.n // 10)
         wanted = (size // 2, 3 * size // 4, size, 5 * size // 4 + 2)
         return [fits.columns[fits.supports[np.abs(sizes - k).argmin()]] for k in wanted]
 

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import pyhdreg as hd
 from pyhdreg.methods import model_average
+from r_reference.fixtures import simulation
 
 SIGMA, TAU, G = 0.8, 3.0, 25.0
 METHODS = {
@@ -129,3 +130,11 @@ def test_chains_that_disagree_are_reported(wide):
 def test_bad_options_are_named(method):
     with pytest.raises(ValueError, match=repr(method).split("(")[1].split("=")[0]):
         method.fit(np.eye(10), np.arange(10))
+
+
+def test_no_chain_starts_among_the_supports_that_fit_the_noise():
+    # The lasso keeps about n/2 columns here, and a chain from there took 75,000 steps to agree.
+    data = simulation(0, 100, 5000)
+    fit = hd.SpikeSlab(n_steps=1500).fit(data.X, data.y)
+    assert fit.inclusion_.sum() < 12
+    assert set(fit.median_support_) == set(np.flatnonzero(data.coef))
