@@ -1,8 +1,9 @@
 """Symmetric linear smoothers that share an eigenbasis: ridge, projections, kernels and splines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,9 @@ class Basis:
     They must be orthogonal to the design's intercept and unpenalised columns. A subclass that
     overrides the three methods need not store them.
     """
+
+    #: If many responses are to be fitted, what their leave-one-out errors share, by the levels.
+    shared: dict[bytes, Any] | None = None
 
     def __init__(self, vectors: Floats) -> None:
         self.vectors = vectors
@@ -96,10 +100,13 @@ class SpectralFits(Candidates):
     def loo_error(self) -> Floats:
         # All the candidates share one pass over the basis, which may have to be computed from X.
         sums = np.zeros(len(self))
-        for rows, block in self.basis.row_blocks():
-            leverages = self.gains @ block**2 + self.problem.design.free_leverage[rows]
-            errors = self._left_out(self.problem.y[rows] - self.shrunk @ block, leverages, rows)
+        for rows, block, inflation in self._loo_blocks():
+            errors = self.shrunk @ block
+            errors -= self.problem.y[rows]
+            with np.errstate(invalid="ignore"):
+                errors *= inflation
             sums += np.einsum("ij,ij->i", errors, errors)
+        sums[np.isnan(sums)] = np.inf  # a row that determines its own fit, and has no residual
         return np.maximum(sums, self.problem.rss_floor) / self.n
 
     @cached_property
@@ -121,6 +128,24 @@ class SpectralFits(Candidates):
 
     def describe(self) -> dict[str, NDArray[Any]]:
         return {**self.levels, "df": self.df, "rss": self.rss}
+
+    def _loo_blocks(self) -> Iterable[tuple[slice, Floats, Floats]]:
+        """Give blocks of the basis, each with the factors (m, rows) that leave its rows out."""
+
+        def with_factors(rows: slice, block: Floats) -> tuple[slice, Floats, Floats]:
+            leverages = self.gains @ block**2 + self.problem.design.free_leverage[rows]
+            return (
+                rows,
+                block,
+                self._left_out(np.broadcast_to(1.0, leverages.shape), leverages, rows),
+            )
+
+        found, shared = starmap(with_factors, self.basis.row_blocks()), self.basis.shared
+        if shared is None:
+            return found
+        if (key := b"".join(values.tobytes() for values in self.levels.values())) not in shared:
+            shared[key] = list(found)
+        return shared[key]
 
     @cached_property
     def _beyond(self) -> float:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from .._solvers.jit import Floats
 from ..candidates import Levels
 from ..candidates.principal import PrincipalFits, principal_components
-from ..design import Design, Problem
+from ..design import Design, Features, Problem
+from ..design.storage import MAX_DENSE
 from ..path import LinearPath, Path
 from ..rules import Rule
 from .arguments import read_counts
@@ -18,6 +19,8 @@ from .linear import LinearMethod
 
 #: The most coefficients, over all the candidates, that a fit keeps in its `path_`.
 MAX_RECORDED = 1_000_000
+
+_EXPONENTS = np.linspace(0, 1, 100)
 
 
 class LevelsPath(Path):
@@ -46,6 +49,11 @@ class PrincipalMethod(LinearMethod):
         sample_weight: ArrayLike | None = None,
     ) -> Path:
         return LinearPath(self._whole_path(X, y, alphas, sample_weight))
+
+    def _prepare(self, features: Features, n_responses: int) -> None:
+        components = principal_components(self._design(features))
+        if features.rows.size * (components.variances.size + _EXPONENTS.size) <= MAX_DENSE // 10:
+            components.shared = {}
 
     def _record(self, fits: Any) -> Any:
         small = len(fits) == 1 or len(fits) * fits.columns.size <= MAX_RECORDED
@@ -160,11 +168,15 @@ def _ridge_grid(variances: Floats, design: Design) -> Floats:
     """
     if not variances.size:
         return np.ones(1)
-    grid = np.geomspace(1e3 * variances[0], 1e-4 * variances[-1], 100)
+    grid = _geometric(1e3 * variances[0], 1e-4 * variances[-1])
     room = design.n - design.n_free
     unfitted, needed = room - variances.size, min(10, room / 4)
     if unfitted >= needed:
         return grid
     left = (grid[:, None] / (grid[:, None] + variances)) ** 2
     directions = (unfitted + left.sum(axis=1)) ** 2 / (unfitted + (left**2).sum(axis=1))
-    return np.geomspace(grid[0], grid[np.minimum.accumulate(directions) >= needed][-1], 100)
+    return _geometric(grid[0], grid[np.minimum.accumulate(directions) >= needed][-1])
+
+
+def _geometric(first: float, last: float) -> Floats:
+    return first * (last / first) ** _EXPONENTS  # np.geomspace would take a tenth of a small fit

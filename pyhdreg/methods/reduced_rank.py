@@ -44,8 +44,12 @@ class Layers(NamedTuple):
 
     def add_up(self, start: Floats, factors: Floats, ranks: Ints) -> Floats:
         """Return values (ranks, ..., responses), given those at rank 0 and those of the factors."""
-        sums = np.cumsum([start, *map(np.multiply.outer, factors, self.loadings)], axis=0)
-        return sums[np.minimum(ranks, len(factors))]
+        out, total, done = np.empty((ranks.size, *np.shape(start))), np.array(start), 0
+        for place, rank in enumerate(ranks.tolist()):
+            for layer in range(done, rank):
+                total += np.multiply.outer(factors[layer], self.loadings[layer])
+            out[place], done = total, rank
+        return out
 
 
 @dataclass(kw_only=True, eq=False)

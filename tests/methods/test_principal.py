@@ -113,3 +113,12 @@ def test_refusals(monkeypatch):
     monkeypatch.setattr("pyhdreg.candidates.principal.MAX_ORDER", 10)
     with pytest.raises(ValueError, match="limited to 10 rows"):
         hd.Ridge().fit(X, y)
+
+
+@pytest.mark.parametrize("method", [hd.Ridge, hd.PCR])
+@pytest.mark.parametrize("p", [12, 60])
+def test_many_responses_score_as_single_ones(method, p):
+    rng = np.random.default_rng(0)
+    X, Y = rng.standard_normal((30, p)), rng.standard_normal((30, 3))
+    for y, fit in zip(Y.T, method().fit(X, Y).estimators_, strict=True):
+        assert_allclose(fit.selection_["score"], method().fit(X, y).selection_["score"])
