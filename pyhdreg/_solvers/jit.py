@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -49,9 +48,26 @@ def lean_kernel(function: Function) -> Function:
     return kernel(function, _nrt=False)
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel(function: Function, forceinline: bool = False) -> Function:
     """Like `lean_kernel`, for a function that only kernels call: Python would interpret it.
 
     It compiles sooner, since it needs no code to take arguments from Python.
     """
-    return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": forceinline}
+    compiled = numba.njit(_nrt=False, **bare, **_OPTIONS)(function)
+    # Kernels then call `compiled`. `register_jitable` would compile it for each kind of caller.
+    vars(function).update(compiled=compiled, _numba_type_=getattr(compiled, "_numba_type_", None))
+    return function
+
+
+def inline_kernel(function: Function) -> Function:
+    """Like `inner_kernel`, where passing the arguments would cost as much as the work."""
+    return inner_kernel(function, forceinline=True)
+
+
+def spliced_kernel(function: Function) -> Function:
+    """Like `inner_kernel`, for a function with one caller, into which its source is pasted.
+
+    numba optimises each kernel together with all that it calls, so deep calls compile slowly.
+    """
+    return numba.njit(inline="always")(function)
