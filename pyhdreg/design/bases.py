@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._solvers.groups import bases as solver
 from .._solvers.groups.bases import FIRST, OFFSET, RANK, SIZE
+from .._solvers.groups.jacobian import invert_roots
 from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
 from .design import Design
@@ -124,8 +125,9 @@ def _whiten(design: Design, columns: Ints) -> tuple[Floats, Ints, Floats]:
     grams, size = design.group_grams(columns), columns.shape[1]
     lengths = np.sqrt(grams.diagonal(axis1=1, axis2=2))
     grams /= lengths[:, :, None] * lengths[:, None, :]
-    transforms, ranks = np.empty(grams.shape), np.full(len(grams), size)
-    solver.whiten_grams(grams, np.empty(size), transforms)
+    roots, ranks = grams.copy(), np.full(len(grams), size)
+    invert_roots(roots, np.empty(size))
+    transforms = roots.mT
     # The sum of squares is the trace of the inverse, which bounds the least eigenvalue.
     doubtful = np.flatnonzero(~(np.einsum("gij,gij->g", transforms, transforms) < 0.1 / DEPENDENT))
     if doubtful.size:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Floats, Ints, lean_kernel
+from ..jit import Floats, Ints, inner_kernel, spliced_kernel
 from .algebra import LANES, ZERO, aligned, dot, dot_rows
 from .subproblem import Subproblem, compute_state, correlate, correlation
 
@@ -63,27 +63,28 @@ def make_active(working: Subproblem, capacity: int, is_gram: bool, old: Active |
     return Active(is_gram, gram, target, starts, weights, ridges, groups, columns, identity, count)
 
 
-@lean_kernel
+@spliced_kernel
 def _extend_gram(working: Subproblem, active: Active, first: int, last: int) -> None:
     """Fill in the rows and columns ``first:last`` of the active Gram matrix, and their targets."""
     gram, matrix, columns = active.gram, working.matrix, active.columns
-    lo, hi = columns[first], columns[last - 1] + 1
+    # Four old columns stay in the cache while all the new ones pass by.
+    for lo in range(0, last, 4):
+        hi = min(lo + 4, last)
+        for j in range(max(first, lo), last):
+            if working.is_gram:
+                for i in range(lo, hi):
+                    gram[j, i] = matrix[columns[j], columns[i]]
+            else:
+                dot_rows(gram[j], matrix, columns, lo, hi, matrix[columns[j]], working.width)
     for i in range(last):
-        if working.is_gram:
-            for j in range(first, last):
-                gram[i, j] = matrix[columns[j], columns[i]]
-        else:
-            dot_rows(gram[i], first, matrix, lo, hi, matrix[columns[i]], working.width)
-        for j in range(last, -(-last // LANES) * LANES):
-            gram[i, j] = 0.0
+        for j in range(max(first, i), -(-last // LANES) * LANES):
+            gram[i, j] = gram[j, i] if j < last else 0.0
     for j in range(first, last):
-        for i in range(first):
-            gram[j, i] = gram[i, j]
         for task in range(working.n_tasks):
             active.target[task, j] = correlation(working, working.target[task], columns[j], ZERO)
 
 
-@lean_kernel
+@spliced_kernel
 def _admit(working: Subproblem, active: Active, group: int) -> bool:
     """Append a group, if there is room."""
     count, source = active.n_groups[0], working.starts[group]
@@ -100,7 +101,7 @@ def _admit(working: Subproblem, active: Active, group: int) -> bool:
     return True
 
 
-@lean_kernel
+@inner_kernel
 def restrict(working: Subproblem, active: Active, own_gram: bool) -> Subproblem:
     """Return the problem of the active groups, on their own Gram matrix or on the working set's.
 
@@ -122,17 +123,23 @@ def restrict(working: Subproblem, active: Active, own_gram: bool) -> Subproblem:
     )
 
 
-@lean_kernel
-def _move_screen(screen: Screen, state: Floats) -> float:
-    """Take note of the working set's new state; return how far it has moved."""
-    square = 0.0
-    for i in range(len(screen.last_state)):
-        square += (state[i] - screen.last_state[i]) ** 2
-        screen.last_state[i] = state[i]
-    return np.sqrt(square)
+@spliced_kernel
+def _move_screen(last: Floats, state: Floats) -> tuple[float, float]:
+    """Replace `last` by `state`, which is a share of it plus a rest.
+
+    Return the share, and the rest's norm.
+    """
+    along, square = 0.0, 1e-300
+    for i in range(len(last)):
+        along, square = along + last[i] * state[i], square + last[i] * last[i]
+    share, square = max(along / square, 1e-3), 0.0
+    for i in range(len(last)):
+        square += (state[i] - share * last[i]) ** 2
+        last[i] = state[i]
+    return share, np.sqrt(square)
 
 
-@lean_kernel
+@inner_kernel
 def scan(
     working: Subproblem,
     active: Active,
@@ -145,19 +152,19 @@ def scan(
 ) -> int:
     """Admit the groups that violate optimality at `mu`, or are likely to at `next_mu`.
 
-    `coefs` and `point` are the active solution. A group's correlations move no further than the
-    state does, so most groups need no look.
+    `coefs` and `point` are the active solution. A group's correlations shrink with the state, and
+    otherwise move no further than it does, so most groups need no look.
     """
     if active.n_groups[0] == len(working.weights):
         return OPTIMAL
     starts, bounds, found = working.starts, screen.bounds, OPTIMAL
     if active.is_gram:
         compute_state(restrict(working, active, not active.is_gram), coefs, screen.state)
-    moved = _move_screen(screen, screen.state if active.is_gram else point)
+    share, moved = _move_screen(screen.last_state, screen.state if active.is_gram else point)
     fall, work = min(mu - next_mu, 0.1 * mu), screen.work
     for group in range(len(bounds)):
         before, weight = bounds[group], working.weights[group]
-        bounds[group] += moved
+        bounds[group] = share * before + moved
         if bounds[group] <= (mu - 3.0 * fall) * weight:
             continue
         first, last = starts[group], starts[group + 1]

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from ..cholesky import solve_backward, solve_forward
-from ..jit import Floats, lean_kernel
+from ..jit import Floats, Ints, inner_kernel
 
 #: Added to the unit diagonal of a matrix that may be singular.
 DAMPING = 1e-12
@@ -28,14 +28,14 @@ def aligned(n_rows: int, width: int) -> Floats:
     return flat[skip : skip + n_rows * stride].reshape(n_rows, stride)
 
 
-@lean_kernel
+@inner_kernel
 def copy(source: Floats, out: Floats, size: int) -> None:
     """Copy the first `size` entries."""
     for i in range(size):
         out[i] = source[i]
 
 
-@lean_kernel
+@inner_kernel
 def dot(left: Floats, left_at: int, right: Floats, right_at: int, size: int) -> float:
     """Return the inner product of two stretches of `size` entries."""
     total = 0.0
@@ -44,7 +44,7 @@ def dot(left: Floats, left_at: int, right: Floats, right_at: int, size: int) -> 
     return total
 
 
-@lean_kernel
+@inner_kernel
 def dot_row(rows: Floats, row: int, vector: Floats, at: int, size: int) -> float:
     """Return ``rows[row, :size] @ vector[at : at + size]``."""
     total = 0.0
@@ -53,14 +53,14 @@ def dot_row(rows: Floats, row: int, vector: Floats, at: int, size: int) -> float
     return total
 
 
-@lean_kernel
+@inner_kernel
 def subtract_row(out: Floats, at: int, scale: float, rows: Floats, row: int, size: int) -> None:
     """Subtract ``scale * rows[row, :size]`` from ``out[at : at + size]``."""
     for i in range(size):
         out[np.uintp(at + i)] -= scale * rows[row, i]
 
 
-@lean_kernel
+@inner_kernel
 def subtract_rows(
     out: Floats, mix: Floats, at: int, rows: Floats, first: int, last: int, lo: int, hi: int
 ) -> None:
@@ -82,26 +82,27 @@ def subtract_rows(
             out[i] -= a * rows[j, i]
 
 
-@lean_kernel
+@inner_kernel
 def dot_rows(
-    out: Floats, at: int, rows: Floats, first: int, last: int, vector: Floats, size: int
+    out: Floats, matrix: Floats, rows: Ints, first: int, last: int, vector: Floats, size: int
 ) -> None:
-    """Write ``rows[first:last, :size] @ vector[:size]`` to ``out[at : at + last - first]``."""
+    """Write ``matrix[rows[first:last], :size] @ vector[:size]`` to ``out[first:last]``."""
     j = first
     while j + 4 <= last:
+        p, q, r, s = rows[j], rows[j + 1], rows[j + 2], rows[j + 3]
         a = b = c = d = 0.0
         for i in range(size):
-            a += rows[j, i] * vector[i]
-            b += rows[j + 1, i] * vector[i]
-            c += rows[j + 2, i] * vector[i]
-            d += rows[j + 3, i] * vector[i]
-        out[at], out[at + 1], out[at + 2], out[at + 3] = a, b, c, d
-        j, at = j + 4, at + 4
+            a += matrix[p, i] * vector[i]
+            b += matrix[q, i] * vector[i]
+            c += matrix[r, i] * vector[i]
+            d += matrix[s, i] * vector[i]
+        out[j], out[j + 1], out[j + 2], out[j + 3] = a, b, c, d
+        j += 4
     for rest in range(j, last):
-        out[at + rest - j] = dot_row(rows, rest, vector, ZERO, size)
+        out[rest] = dot_row(matrix, rows[rest], vector, ZERO, size)
 
 
-@lean_kernel
+@inner_kernel
 def factorise(matrix: Floats, size: int, work: Floats) -> bool:
     """Replace the upper triangle by its Cholesky factor; tell whether it is positive definite."""
     for j in range(size):
@@ -119,14 +120,14 @@ def factorise(matrix: Floats, size: int, work: Floats) -> bool:
     return True
 
 
-@lean_kernel
+@inner_kernel
 def solve(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with the solution of ``factor.T @ factor @ x = vector``."""
     solve_forward(factor, size, vector)
     solve_backward(factor, size, vector)
 
 
-@lean_kernel
+@inner_kernel
 def invert_factor(factor: Floats, size: int, work: Floats) -> None:
     """Replace an upper factor by its inverse V, so that ``V @ V.T`` inverts the whole matrix."""
     for j in range(size - 1, -1, -1):

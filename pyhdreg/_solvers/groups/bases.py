@@ -8,24 +8,8 @@ import numpy as np
 
 from ..jit import Floats, Ints, lean_kernel
 from .algebra import ZERO, dot, subtract_rows
-from .jacobian import invert_root
 
 FIRST, SIZE, RANK, OFFSET = range(4)
-
-
-@lean_kernel
-def whiten_grams(grams: Floats, work: Floats, out: Floats) -> None:
-    """Write to `out` a W with ``W @ gram @ W.T`` = I for each of `grams`; else infinities."""
-    size = grams.shape[1]
-    for group in range(len(grams)):
-        factor = out[group]
-        for i in range(size):
-            for j in range(size):
-                factor[i, j] = grams[group, i, j]
-        is_definite = invert_root(factor, work)
-        for i in range(size):
-            for j in range(i, size):
-                factor[i, j], factor[j, i] = factor[j, i], factor[i, j] if is_definite else np.inf
 
 
 @lean_kernel

@@ -15,7 +15,8 @@ def inverse_root(matrix: Floats) -> Floats:
     size = len(matrix)
     if size <= _LEAF:
         root = np.array(matrix, order="C")
-        if not invert_root(root, np.empty(size)):
+        invert_roots(root[None], np.empty(size))
+        if root[0, 0] == np.inf:
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
         return root
     half, root = size // 2, np.zeros((size, size))
@@ -27,11 +28,15 @@ def inverse_root(matrix: Floats) -> Floats:
 
 
 @lean_kernel
-def invert_root(matrix: Floats, work: Floats) -> bool:
-    """Do `inverse_root`'s work in place; tell whether the matrix was positive definite."""
-    is_definite = factorise(matrix, len(matrix), work)
-    invert_factor(matrix, len(matrix), work)
-    return is_definite
+def invert_roots(matrices: Floats, work: Floats) -> None:
+    """Replace each matrix by its `inverse_root`, which starts with infinity if there is none."""
+    size = matrices.shape[1]
+    for index in range(len(matrices)):
+        matrix = matrices[index]
+        is_definite = factorise(matrix, size, work)
+        invert_factor(matrix, size, work)
+        if not is_definite:
+            matrix[0, 0] = np.inf
 
 
 @lean_kernel

@@ -2,28 +2,23 @@
 
 import numpy as np
 
-from ..jit import Floats, Ints, lean_kernel
+from ..jit import Floats, Ints, inner_kernel, lean_kernel
 from .active import FULL, VIOLATED, Active, Screen, restrict, scan
 from .algebra import ZERO, dot
 from .steps import Scratch, accept, descend, sweep_cost
-from .subproblem import Subproblem, compute_state, correlate, curvatures, squared_norm
+from .subproblem import Subproblem, load
 
 #: The number of past levels that a warm start looks at.
-TRAIL = 5
+TRAIL = 6
 
 #: Why `follow_path` returned, if not because the active copy was FULL.
 DONE, PAUSED = FULL + 1, FULL + 2
 
 # The multiplications after which it pauses: a fraction of a second.
 _BUDGET = 2e9
-# The most sweeps between two checks of optimality.
-_ROUND = 400
-# Between near copies of a column the objective can slope by this many times the noise, with a
-# curvature that is lost in rounding. No sweeps remove such a slope, so after some it is allowed.
-_UNRESOLVED, _STALLED = 1e6, 3000
 
 
-@lean_kernel
+@inner_kernel
 def _extrapolate(
     problem: Subproblem, mus: Floats, coefs: Floats, level: int, table: Floats
 ) -> None:
@@ -52,61 +47,6 @@ def _extrapolate(
     for k in range(1, degree + 1):
         for i in range(size):
             out[i] += table[k, i] if last[i] != 0.0 else 0.0
-
-
-@lean_kernel
-def _load(problem: Subproblem, coefs: Floats, point: Floats) -> None:
-    """Make `point` the one with these coefficients, its state computed afresh."""
-    compute_state(problem, coefs, point)
-    for i in range(problem.starts[-1] * problem.n_tasks):
-        point[np.uintp(problem.n_tasks * problem.width + i)] = coefs[i]
-
-
-@lean_kernel
-def _violation(problem: Subproblem, mu: float, point: Floats, noise: float, work: Floats) -> float:
-    """Return the worst violation of a group's optimality condition, divided by its weight."""
-    n_tasks, starts, worst = problem.n_tasks, problem.starts, 0.0
-    for group in range(len(problem.weights)):
-        norm, weight = np.sqrt(squared_norm(problem, point, group)), problem.weights[group]
-        across = curvatures(problem, group, mu, norm)[0] if norm > 0.0 else 0.0
-        correlate(problem, point, starts[group], starts[group + 1], work)
-        square = 0.0
-        for at in range(np.uintp(starts[group] * n_tasks), np.uintp(starts[group + 1] * n_tasks)):
-            square += (work[at] - across * point[np.uintp(problem.width * n_tasks) + at]) ** 2
-        worst = max(worst, (np.sqrt(square) - noise) / weight - (0.0 if norm > 0.0 else mu))
-    return worst
-
-
-@lean_kernel
-def _solve_active(
-    problem: Subproblem,
-    mu: float,
-    coefs: Floats,
-    scratch: Scratch,
-    tol: float,
-    noise: float,
-    limit: int,
-) -> int:
-    """Take ``scratch.point`` to the solution and store it in `coefs`; return the effort, in sweeps.
-
-    The effort is `limit` or more if it was not reached.
-    """
-    offset, effort, heaviest = problem.n_tasks * problem.width, 0, 1e-300
-    for weight in problem.weights:
-        heaviest = max(heaviest, weight)
-    goal = tol * mu + 0.3 * noise / heaviest
-    while effort < limit:
-        effort += descend(problem, mu, scratch, goal, min(limit - effort, _ROUND))
-        rounding = noise * _UNRESOLVED if effort > _STALLED else noise
-        for i in range(problem.starts[-1] * problem.n_tasks):
-            coefs[i] = scratch.point[np.uintp(offset + i)]
-            rounding += 1e-15 * abs(coefs[i])  # near copies of a column can make them huge
-        if effort > 10:  # errors may have built up in the state
-            _load(problem, coefs, scratch.point)
-        if _violation(problem, mu, scratch.point, rounding, scratch.step) <= tol * mu:
-            return min(effort, limit - 1)
-        goal = max(0.5 * goal, 0.03 * rounding / heaviest)
-    return effort
 
 
 @lean_kernel
@@ -142,14 +82,14 @@ def follow_path(
         is_new = efforts[level] == 0
         if is_new:
             _extrapolate(part, mus, coefs, level, scratch.table)
-        _load(part, coefs[level], scratch.point)
+        load(part, coefs[level], scratch.point)
         if is_new and working.concavity > 0.0:  # its path has jumps
-            _load(part, coefs[level - 1], scratch.trial)
+            load(part, coefs[level - 1], scratch.trial)
             accept(part, mu, scratch.point, scratch.trial)
 
         cost = sweep_cost(part)
         limit = int(_BUDGET / cost) + 20
-        effort = _solve_active(part, mu, coefs[level], scratch, tol, noise, min(limit, max_effort))
+        effort = descend(part, mu, coefs[level], scratch, tol, noise, min(limit, max_effort))
         efforts[level] += max(effort, 1)
         budget -= effort * cost + sweep_cost(working)
         if effort >= min(limit, max_effort) and efforts[level] < max_effort:

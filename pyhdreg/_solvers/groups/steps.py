@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Floats, Ints, lean_kernel
+from ..jit import Floats, Ints, inline_kernel, inner_kernel, spliced_kernel
 from .algebra import (
     DAMPING,
     ZERO,
@@ -23,6 +23,7 @@ from .subproblem import (
     correlation,
     curvatures,
     fill_hessian,
+    load,
     move_state,
     objective,
     shrink,
@@ -30,14 +31,20 @@ from .subproblem import (
 )
 
 #: The number of past sweeps that Anderson acceleration combines.
-MEMORY = 8
+MEMORY = 12
 
 # A larger Newton step would keep Ctrl-C waiting.
 _MAX_NEWTON_SIZE = 2000
 # A group must pass its threshold by more than rounding, as the copy of an active one does not.
 _CLEARLY = 1 + 1e-10
-# Larger weights magnify rounding until an extrapolated state no longer matches its coefficients.
+# Larger weights magnify rounding until an extrapolated state no longer matches its coefficients,
+# unless the tolerance is far above the noise.
 _SAFE_MIX = 30.0
+# Errors build up in the state. It is computed afresh after so many sweeps, or fewer at the end.
+_ROUND, _FRESH = 400, 10
+# Between near copies of a column the objective can slope by this many times the noise, with a
+# curvature that is lost in rounding. No sweeps remove such a slope, so after some it is allowed.
+_UNRESOLVED, _STALLED = 1e6, 3000
 
 
 class Scratch(NamedTuple):
@@ -85,11 +92,22 @@ def make_scratch(n_columns: int, width: int, n_tasks: int, n_levels: int) -> Scr
     )
 
 
-@lean_kernel
+@inline_kernel
+def _order(problem: Subproblem) -> range:
+    """Return the groups in the order of a sweep.
+
+    The newest have the furthest to move, so they go first. Under a concave penalty that would let
+    them displace older ones, and lead to other minima.
+    """
+    count = len(problem.weights)
+    return range(count) if problem.concavity > 0.0 else range(count - 1, -1, -1)
+
+
+@inner_kernel
 def _sweep_columns(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float:
     """Do `_sweep`'s work when each group is one number, without its loops over a group."""
     width, largest = problem.width, 0.0
-    for j in range(len(problem.weights)):
+    for j in _order(problem):
         old, level = point[np.uintp(width + j)], mu * problem.weights[j]
         free, new = old + correlation(problem, point, j, ZERO), 0.0
         if abs(free) > _CLEARLY * level:
@@ -103,12 +121,12 @@ def _sweep_columns(problem: Subproblem, mu: float, point: Floats, step: Floats) 
     return largest
 
 
-@lean_kernel
+@inner_kernel
 def _sweep(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float:
     """Minimise over each group in turn; store the step, and return its largest weighted norm."""
     starts, n_tasks = problem.starts, problem.n_tasks
     offset, largest = n_tasks * problem.width, 0.0
-    for group in range(len(problem.weights)):
+    for group in _order(problem):
         first, last, weight = starts[group], starts[group + 1], problem.weights[group]
         correlate(problem, point, first, last, step)
         span, square = range(np.uintp(first * n_tasks), np.uintp(last * n_tasks)), 0.0
@@ -129,7 +147,7 @@ def _sweep(problem: Subproblem, mu: float, point: Floats, step: Floats) -> float
     return np.sqrt(largest)
 
 
-@lean_kernel
+@inner_kernel
 def accept(problem: Subproblem, mu: float, point: Floats, trial: Floats) -> bool:
     """Move `point` to `trial`, unless that raises the objective by more than rounding."""
     current = objective(problem, mu, point)
@@ -139,8 +157,10 @@ def accept(problem: Subproblem, mu: float, point: Floats, trial: Floats) -> bool
     return True
 
 
-@lean_kernel
-def _accelerate(problem: Subproblem, mu: float, scratch: Scratch, is_first: bool) -> None:
+@inner_kernel
+def _accelerate(
+    problem: Subproblem, mu: float, scratch: Scratch, is_first: bool, safe_mix: float
+) -> None:
     """Combine the last sweeps so that their steps cancel (Anderson acceleration).
 
     The history outlives a level, since the slow directions hardly change along the path.
@@ -173,12 +193,12 @@ def _accelerate(problem: Subproblem, mu: float, scratch: Scratch, is_first: bool
         solve(scratch.system, count, mix)
         copy(point, scratch.trial, size)
         subtract_rows(scratch.trial, mix, ZERO, scratch.point_changes, ZERO, count, ZERO, size)
-        if dot(mix, ZERO, mix, ZERO, count) > _SAFE_MIX**2:
+        if dot(mix, ZERO, mix, ZERO, count) > safe_mix * safe_mix:
             compute_state(problem, scratch.trial[size - n_coefs :], scratch.trial)
         accept(problem, mu, point, scratch.trial)
 
 
-@lean_kernel
+@spliced_kernel
 def _newton_direction(problem: Subproblem, mu: float, scratch: Scratch) -> int:
     """Put Newton's step in ``scratch.step``; return how many coefficients it moves."""
     point, step, n_tasks = scratch.point, scratch.step, problem.n_tasks
@@ -201,7 +221,7 @@ def _newton_direction(problem: Subproblem, mu: float, scratch: Scratch) -> int:
     return size
 
 
-@lean_kernel
+@inner_kernel
 def _newton(problem: Subproblem, mu: float, scratch: Scratch) -> bool:
     """Take a Newton step in the non-zero groups; tell whether it ended by removing one."""
     point, trial, step = scratch.point, scratch.trial, scratch.step
@@ -236,14 +256,14 @@ def _newton(problem: Subproblem, mu: float, scratch: Scratch) -> bool:
     return False
 
 
-@lean_kernel
+@inner_kernel
 def sweep_cost(problem: Subproblem) -> float:
     """Return roughly what a sweep and its acceleration cost, in multiplications."""
     per_coef = problem.width * (1.0 if problem.is_gram else 1.5) + 200.0
     return problem.starts[-1] * problem.n_tasks * per_coef + 5000.0
 
 
-@lean_kernel
+@inner_kernel
 def _newton_cost(problem: Subproblem, scratch: Scratch) -> float:
     """Return roughly what a Newton step costs, in sweeps; infinity if there is no room for it."""
     size = 0
@@ -256,23 +276,62 @@ def _newton_cost(problem: Subproblem, scratch: Scratch) -> float:
     return size * size * per_entry / sweep_cost(problem) + 2.0
 
 
-@lean_kernel
-def descend(problem: Subproblem, mu: float, scratch: Scratch, goal: float, limit: int) -> int:
-    """Improve ``scratch.point`` until the steps fall below `goal`; return the effort, in sweeps.
+@inner_kernel
+def _is_optimal(
+    problem: Subproblem, mu: float, point: Floats, tol: float, noise: float, work: Floats
+) -> bool:
+    """Tell whether no group violates optimality by more than `noise` plus `tol` thresholds.
 
-    It stops early when the effort reaches `limit`. It ends with a sweep, so zeros are exact.
+    It goes in the order of a sweep, so a point that fails does so early.
     """
-    point, step = scratch.point, scratch.step
+    n_tasks, starts = problem.n_tasks, problem.starts
+    for group in _order(problem):
+        norm, level = np.sqrt(squared_norm(problem, point, group)), mu * problem.weights[group]
+        across = curvatures(problem, group, mu, norm)[0] if norm > 0.0 else 0.0
+        correlate(problem, point, starts[group], starts[group + 1], work)
+        square = 0.0
+        for at in range(np.uintp(starts[group] * n_tasks), np.uintp(starts[group + 1] * n_tasks)):
+            square += (work[at] - across * point[np.uintp(problem.width * n_tasks) + at]) ** 2
+        if not square <= (noise + level * (tol if norm > 0.0 else 1.0 + tol)) ** 2:
+            return False
+    return True
+
+
+@spliced_kernel
+def descend(
+    problem: Subproblem,
+    mu: float,
+    coefs: Floats,
+    scratch: Scratch,
+    tol: float,
+    noise: float,
+    limit: int,
+) -> int:
+    """Take ``scratch.point`` to the solution and store it in `coefs`; return the effort, in sweeps.
+
+    The effort is `limit` or more if it was not reached. It ends with a sweep, so zeros are exact.
+    """
+    point, step, offset = scratch.point, scratch.step, problem.n_tasks * problem.width
     is_scalar = problem.starts[-1] * problem.n_tasks == len(problem.weights)
-    effort, streak, patience, first = 0, 0, 3, 0.0
+    safe_mix = max(_SAFE_MIX, 10.0 * tol * mu / noise)
+    effort, loaded, streak, patience, first = 0, 0, 0, 3, 0.0
     while True:
         if is_scalar:
             change = _sweep_columns(problem, mu, point, step)
         else:
             change = _sweep(problem, mu, point, step)
         effort, streak = effort + 1, streak + 1
-        if change <= goal or effort >= limit:
-            return effort
+        rounding = noise * _UNRESOLVED if effort > _STALLED else noise
+        for i in range(problem.starts[-1] * problem.n_tasks):
+            coefs[i] = point[np.uintp(offset + i)]
+            rounding += 1e-15 * abs(coefs[i])  # near copies of a column can make them huge
+        is_done = _is_optimal(problem, mu, point, tol, rounding, scratch.trial)
+        if effort - loaded > (_FRESH if is_done else _ROUND):
+            load(problem, coefs, point)
+            is_done = _is_optimal(problem, mu, point, tol, rounding, scratch.trial)
+            loaded, streak, patience = effort, 1, 3
+        if is_done or effort >= limit:
+            return min(effort, limit - 1) if is_done else effort
         if streak == 1:
             first = change
         elif streak >= patience and streak % 3 == 0:
@@ -283,10 +342,10 @@ def descend(problem: Subproblem, mu: float, scratch: Scratch, goal: float, limit
             # On a concave penalty they often crawl for a while and then speed up, so they get a
             # step's worth of time first.
             is_due = cost < np.inf and (problem.concavity == 0.0 or streak >= cost)
-            if is_due and np.log(change / goal) > rate * cost:
+            if is_due and np.log(change / (tol * mu + rounding)) > rate * cost:
                 effort += int(cost)
                 while _newton(problem, mu, scratch) and effort < limit:
                     effort += int(cost)
                 streak, patience = 0, patience + patience // 2
                 continue
-        _accelerate(problem, mu, scratch, streak == 1)
+        _accelerate(problem, mu, scratch, streak == 1, safe_mix)

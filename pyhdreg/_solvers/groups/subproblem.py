@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Floats, Ints, lean_kernel
+from ..jit import Floats, Ints, inline_kernel, inner_kernel, lean_kernel
 from .algebra import DAMPING, ZERO, dot, dot_row, dot_rows, subtract_row, subtract_rows
 
 #: A group that is next to zero has any curvature, and more than this would swamp the Hessian.
@@ -44,7 +44,7 @@ class Subproblem(NamedTuple):
     concavity: float
 
 
-@lean_kernel
+@inner_kernel
 def shrink(norm: float, level: float, ridge: float, knee: float, concavity: float) -> float:
     """Return the t that minimises ½(t − norm)² + ρ(t; level) + ½·ridge·t², if norm > level."""
     # The reciprocals do not depend on `norm`, so the processor need not wait for them.
@@ -55,7 +55,7 @@ def shrink(norm: float, level: float, ridge: float, knee: float, concavity: floa
     return min(max(straight, bent), norm * (1.0 / (1.0 + ridge)))
 
 
-@lean_kernel
+@inner_kernel
 def curvatures(problem: Subproblem, group: int, mu: float, norm: float) -> tuple[float, float]:
     """Return the curvature of a non-zero group's penalty across its direction, and along it.
 
@@ -67,7 +67,7 @@ def curvatures(problem: Subproblem, group: int, mu: float, norm: float) -> tuple
     return ridge + max(level - fall, 0.0) / norm, along
 
 
-@lean_kernel
+@inner_kernel
 def penalty_hessian(
     problem: Subproblem, group: int, mu: float, square: float, concave: bool
 ) -> tuple[float, float]:
@@ -82,7 +82,7 @@ def penalty_hessian(
     return across + DAMPING, (along - across) / square
 
 
-@lean_kernel
+@inner_kernel
 def correlation(problem: Subproblem, point: Floats, column: int, task: int) -> float:
     """Return the inner product of a column with a task's residual."""
     if problem.is_gram:
@@ -90,20 +90,19 @@ def correlation(problem: Subproblem, point: Floats, column: int, task: int) -> f
     return dot_row(problem.matrix, problem.rows[column], point, task * problem.width, problem.width)
 
 
-@lean_kernel
+@inline_kernel
 def correlate(problem: Subproblem, point: Floats, first: int, last: int, out: Floats) -> None:
     """Write a group's `correlation`s to `out`, at the places that its coefficients have."""
     n_tasks = problem.n_tasks
     if n_tasks == 1 and last - first >= 4 and not problem.is_gram:
-        row = problem.rows[first]
-        dot_rows(out, first, problem.matrix, row, row + last - first, point, problem.width)
+        dot_rows(out, problem.matrix, problem.rows, first, last, point, problem.width)
         return
     for task in range(n_tasks):
         for j in range(first, last):
             out[np.uintp(j * n_tasks + task)] = correlation(problem, point, j, task)
 
 
-@lean_kernel
+@inline_kernel
 def move_state(problem: Subproblem, point: Floats, first: int, last: int, step: Floats) -> None:
     """Change the state as `step` does to the coefficients of some columns with consecutive rows."""
     matrix, row, n_tasks, width = (
@@ -122,7 +121,7 @@ def move_state(problem: Subproblem, point: Floats, first: int, last: int, step: 
             )
 
 
-@lean_kernel
+@inner_kernel
 def compute_state(problem: Subproblem, coefs: Floats, point: Floats) -> None:
     """Write the state at `coefs` to the start of `point`."""
     for task in range(problem.n_tasks):
@@ -135,7 +134,15 @@ def compute_state(problem: Subproblem, coefs: Floats, point: Floats) -> None:
             first = j
 
 
-@lean_kernel
+@inner_kernel
+def load(problem: Subproblem, coefs: Floats, point: Floats) -> None:
+    """Make `point` the one with these coefficients, its state computed afresh."""
+    compute_state(problem, coefs, point)
+    for i in range(problem.starts[-1] * problem.n_tasks):
+        point[np.uintp(problem.n_tasks * problem.width + i)] = coefs[i]
+
+
+@inner_kernel
 def squared_norm(problem: Subproblem, point: Floats, group: int) -> float:
     """Return the squared norm of a group's coefficients."""
     first, last = problem.starts[group], problem.starts[group + 1]
@@ -143,7 +150,7 @@ def squared_norm(problem: Subproblem, point: Floats, group: int) -> float:
     return dot(point, at, point, at, (last - first) * problem.n_tasks)
 
 
-@lean_kernel
+@inner_kernel
 def objective(problem: Subproblem, mu: float, point: Floats) -> float:
     """Return the objective, up to a constant."""
     n_tasks, width, knee, concavity = (
