@@ -6,12 +6,12 @@ boxes, as do their parents in a binary tree, in which node i has the children 2i
 
 import numpy as np
 
-from .jit import Floats, Ints, kernel, lean_kernel
+from .jit import Floats, Ints, inner_kernel, kernel, lean_kernel
 
 LEAF = 32
 
 
-@lean_kernel
+@inner_kernel
 def _collect(
     leaves: Floats, boxes: Floats, query: Floats, reach: float, squares: Floats, found: Ints
 ) -> int:
@@ -43,7 +43,7 @@ def _collect(
     return count
 
 
-@lean_kernel
+@inner_kernel
 def _narrow(squares: Floats, high: float, least: int, most: int) -> tuple[float, float]:
     """Find bounds such that at most `most` values are within one, and `least` within the other."""
     low = -high * 1e-9 - 1e-300
@@ -80,18 +80,59 @@ def search(
             if count >= least:
                 break
             reach *= 2.0**power if count else 4.0
-        low = high = reach
-        if count > most:
-            low, high = _narrow(near[:count], reach, least, most)
-        size = 0
-        for j in range(count):
-            if near[j] <= low:
-                squares[i, size], found[i, size] = near[j], which[j]
-                size += 1
-        for j in range(count if low < high else 0):  # a tie that there is no room for
-            if low < near[j] <= high and size < most:
-                squares[i, size], found[i, size] = near[j], which[j]
-                size += 1
-        for j in range(size, most):
-            squares[i, j], found[i, j] = np.inf, 0
+        high, size = _keep(near[:count], which, reach, least, squares[i], found[i])
         reach = min(max(high * (1.3 * most / size) ** power, 1e-300), 1e300)
+
+
+@kernel
+def select(table: Floats, least: int, squares: Floats, found: Ints) -> None:
+    """Do as `search`, given all the squared distances (queries, points)."""
+    which = np.arange(table.shape[1])
+    for i in range(len(table)):
+        # The greatest distance among any `least` points is enough reach.
+        reach = 0.0
+        for j in range(least):
+            reach = max(reach, table[i, j])
+        _keep(table[i], which, reach, least, squares[i], found[i])
+
+
+@inner_kernel
+def _keep(
+    near: Floats, which: Ints, reach: float, least: int, squares: Floats, found: Ints
+) -> tuple[float, int]:
+    """Fill one query's rows from some points; return the reach that sufficed, and the count."""
+    low, high, size = reach, reach, 0
+    if near.size > found.size:
+        low, high = _narrow(near, reach, least, found.size)
+    for j in range(near.size):
+        if near[j] <= low:
+            squares[size], found[size] = near[j], which[j]
+            size += 1
+    for j in range(near.size if low < high else 0):  # a tie that there is no room for
+        if low < near[j] <= high and size < found.size:
+            squares[size], found[size] = near[j], which[j]
+            size += 1
+    for j in range(size, found.size):
+        squares[j], found[j] = np.inf, 0
+    return high, size
+
+
+@lean_kernel
+def complete_squares(left: Floats, right: Floats, norms: Floats, products: Floats) -> None:
+    """Turn the inner products of two sets of points into their squared distances.
+
+    `norms` are the squared norms of `right`. A distance that would lose digits is measured anew.
+    """
+    for i in range(len(left)):
+        row, own, lost = products[i], 0.0, 0
+        for axis in range(left.shape[1]):
+            own += left[i, axis] ** 2
+        for j in range(row.size):
+            row[j] = own + norms[j] - 2 * row[j]
+            lost += row[j] < 1e-3 * (own + norms[j])
+        for j in range(row.size if lost else 0):
+            if row[j] < 1e-3 * (own + norms[j]):
+                total = 0.0
+                for axis in range(left.shape[1]):
+                    total += (left[i, axis] - right[j, axis]) ** 2
+                row[j] = total

@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg.lapack import dpstrf
-from scipy.spatial.distance import cdist
 
 from ..._solvers.jit import Floats, Ints
 from ...candidates import Candidates, Levels
@@ -24,7 +23,7 @@ from .base import (
     check_size,
     read_bandwidths,
 )
-from .points import Frame, Sites
+from .points import Frame, Sites, squared_distances
 
 #: The most distinct rows.
 MAX_ROWS = 4000
@@ -33,17 +32,18 @@ MAX_ROWS = 4000
 _NEGLIGIBLE = 1e-14
 
 
-def _gaussian(r: Floats) -> Floats:
-    return np.exp(-0.5 * np.minimum(r, 26.0) ** 2)  # smaller values would only slow the products
+# Each kernel is a function of r², the squared distance over the bandwidth's square.
+def _gaussian(squares: Floats) -> Floats:
+    return np.exp(-0.5 * np.minimum(squares, 680.0))  # smaller values would only slow the products
 
 
-def _laplace(r: Floats) -> Floats:
-    return np.exp(-np.minimum(r, 340.0))
+def _laplace(squares: Floats) -> Floats:
+    return np.exp(-np.minimum(np.sqrt(squares), 340.0))
 
 
-def _matern(r: Floats) -> Floats:
-    s = np.sqrt(5.0) * r
-    return (1 + s + s * s / 3) * _laplace(s)
+def _matern(squares: Floats) -> Floats:
+    s = np.sqrt(5.0 * squares)
+    return (1 + s + s * s / 3) * np.exp(-np.minimum(s, 340.0))
 
 
 _KERNELS = {"gaussian": _gaussian, "matern": _matern, "laplace": _laplace}
@@ -162,8 +162,9 @@ class Expansions:
     def __call__(self, features: Features) -> Floats:
         queries = self.frame(features)
         out = np.empty((len(self.coefs), len(queries)))
-        for part in blocks(len(queries), len(self.points)):
-            out[:, part] = self.coefs @ self.profile(cdist(self.points, queries[part]) / self.width)
+        points, queries = self.points / self.width, queries / self.width
+        for part in blocks(len(queries), 32 * len(points), least=64):  # to stay in the cache
+            out[:, part] = self.coefs @ self.profile(squared_distances(queries[part], points)).T
         return out + self.intercepts[:, None]
 
 
@@ -208,7 +209,8 @@ class _Eigenbasis(Basis):
         """Decompose the kernel once for all responses."""
         cache, key = design.features.cache, ("kernel", sites, profile, width, design)
         if key not in cache:
-            cache[key] = cls(profile(cdist(sites.points, sites.points) / width), sites, design)
+            points = sites.points / width
+            cache[key] = cls(profile(squared_distances(points, points)), sites, design)
         return cache[key]
 
     def pool(self, y: Floats) -> Floats:

@@ -16,7 +16,7 @@ from ..arguments import read_choice
 from .averages import AverageFits, Neighbourhoods
 from .base import Smoother, check_size, read_bandwidths
 from .neighbours import Nearest
-from .points import Sites
+from .points import Sites, squared_distances
 
 #: The most distinct rows where every pair is visited: with several columns, or a Gaussian.
 MAX_PAIRWISE = 20_000
@@ -115,13 +115,13 @@ class Windows(Neighbourhoods):
             x = points.ravel()
             solver.window_sums(x, *tables, queries.ravel(), own, widths, self.shape, out)
         else:
-            squares, order = cdist(queries, points, "sqeuclidean"), np.argsort(-widths)
+            squares, order = self._squares(queries), np.argsort(-widths)
             solver.pairwise_sums(squares, *tables, own, widths[order], self.shape, out)
             out[:, order] = out.copy()
         return out
 
     def shares(self, level: float) -> Floats:
-        shares = cdist(self.sites.points, self.sites.points, "sqeuclidean")
+        shares = self._squares(self.sites.points)
         width = float(self._widen(level))
         solver.kernel_shares(shares.ravel(), width, self.shape, shares.ravel())
         return shares
@@ -136,6 +136,11 @@ class Windows(Neighbourhoods):
     @cached_property
     def _nearest(self) -> Nearest:
         return Nearest(self.sites, self.totals)
+
+    def _squares(self, queries: Floats) -> Floats:
+        if self.shape == solver.BOX:  # only its shares jump, so that the last digits matter
+            return cdist(queries, self.sites.points, "sqeuclidean")
+        return squared_distances(queries, self.sites.points)
 
     def _widen(self, widths: Floats | float) -> Floats:
         """Keep the rows on the edge of a box inside it, whichever way their distance rounds."""

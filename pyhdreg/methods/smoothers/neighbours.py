@@ -10,14 +10,14 @@ from scipy.spatial.distance import cdist
 
 from ..._solvers.averages import nearest_in_space, nearest_on_line
 from ..._solvers.jit import Floats, Ints
-from ..._solvers.search import LEAF, search
+from ..._solvers.search import LEAF, search, select
 from ...candidates import Levels
 from ...design import Problem
-from ...design.storage import blocks
+from ...design.storage import BLOCK, blocks
 from ..arguments import read_counts
 from .averages import AverageFits, Neighbourhoods
 from .base import Smoother, check_size
-from .points import Sites
+from .points import FEW_DIMENSIONS, Sites, squared_distances
 
 #: The most distinct rows in many dimensions, where a search visits nearly every pair.
 MAX_PAIRWISE, _FEW_DIMENSIONS = 100_000, 12
@@ -119,6 +119,8 @@ class Nearest(Neighbourhoods):
 
     def work(self, levels: Ints) -> int:
         count, dimensions = self.sites.points.shape
+        if self._visits_all:
+            return min(8 * count, BLOCK // 64)
         # In many dimensions a query visits most sites, and a tile should still be brief.
         return max(8 * (int(levels.max()) + 2), count * dimensions // 256 * (dimensions > 6))
 
@@ -126,9 +128,7 @@ class Nearest(Neighbourhoods):
         """Sum over the `wanted` nearest sites, and over more where a tie runs past those."""
         sites, pooled = self.sites, self.sites.pooled
         wanted = min(wanted, len(sites))
-        shape = len(queries), min(wanted + wanted // 6 + 2, len(sites))
-        distances, found = np.empty(shape), np.empty(shape, np.intp)
-        search(*self._tree, queries, wanted, distances, found)
+        distances, found = self._nearest(queries, wanted)
         ranking = np.argsort(np.sqrt(distances, out=distances))
         out = np.empty((3, sizes.size, len(queries)))
         tables = pooled.counts, pooled.weights, self.totals
@@ -141,6 +141,28 @@ class Nearest(Neighbourhoods):
                 again = cut[part]
                 out[..., again] = self._search(sizes, queries[again], own[again], 2 * wanted)
         return out
+
+    @property
+    def _visits_all(self) -> bool:
+        """Whether there are too few sites for a tree to rule any out."""
+        count, dimensions = self.sites.points.shape
+        return dimensions > FEW_DIMENSIONS and count <= 200 * dimensions
+
+    def _nearest(self, queries: Floats, wanted: int) -> tuple[Floats, Ints]:
+        """Return the squared distances to `wanted` or more of the nearest sites, and those."""
+        points = self.sites.points
+        most = min(wanted + wanted // 6 + 2, len(points))
+        squares, found = np.empty((len(queries), most)), np.empty((len(queries), most), np.intp)
+        if not self._visits_all:
+            search(*self._tree, queries, wanted, squares, found)
+            return squares, found
+        select(squared_distances(queries, points), wanted, squares, found)
+        least = np.sort(squares)[:, :wanted]
+        if (may_tie := (np.diff(least) <= 1e-10 * least[:, 1:]).any(axis=1)).any():
+            again = squares[may_tie], found[may_tie]
+            select(cdist(queries[may_tie], points, "sqeuclidean"), wanted, *again)
+            squares[may_tie], found[may_tie] = again
+        return squares, found
 
     @cached_property
     def _tree(self) -> tuple[Floats, Floats]:

@@ -7,10 +7,22 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..._solvers.jit import Floats, Ints
-from ..._solvers.search import LEAF
+from ..._solvers.search import LEAF, complete_squares
 from ...design import Design, Features
 from ...design.design import ROUNDING
 from ...design.positions import Positions
+
+#: In more dimensions than this, a matrix product is the quicker way to distances.
+FEW_DIMENSIONS = 10
+
+
+def squared_distances(left: Floats, right: Floats) -> Floats:
+    """Return those between two sets of centred points, to about 13 digits: too few to tell ties."""
+    if left.shape[1] <= FEW_DIMENSIONS:
+        return cdist(left, right, "sqeuclidean")
+    out = left @ right.T
+    complete_squares(np.ascontiguousarray(left), right, np.einsum("ij,ij->i", right, right), out)
+    return out
 
 
 def spatial_order(points: Floats) -> Ints:
@@ -18,14 +30,15 @@ def spatial_order(points: Floats) -> Ints:
     if points.shape[1] == 1:
         return np.argsort(points[:, 0])
     order, pending = np.arange(len(points)), [(0, len(points))]
+    sample = max(1000 // points.shape[1], 8)
     while pending:
         start, end = pending.pop()
         if end - start > LEAF:
             # The first part fills a whole subtree of the search.
             half = 1 << ((end - start - 1).bit_length() - 1)
-            block = points[order[start:end]]
-            axis = block[:: 1 + len(block) // 256].var(axis=0).argmax()
-            order[start:end] = order[start:end][np.argpartition(block[:, axis], half)]
+            some = order[start:end]
+            axis = points[some[:: 1 + some.size // sample]].var(axis=0).argmax()
+            some[:] = some[np.argpartition(points[some, axis], half)]
             pending += [(start, start + half), (start + half, end)]
     return order
 
@@ -68,7 +81,9 @@ class Sites:
         if key not in features.cache:
             frame = Frame.of(features, standardize)
             points = frame(features)
-            order = np.argsort(points[:, 0]) if points.shape[1] == 1 else np.lexsort(points.T)
+            order = np.argsort(points[:, 0])
+            if points.shape[1] > 1 and not np.diff(points[order, 0]).all():
+                order = np.lexsort(points.T)
             points = points[order]
             is_new = np.concatenate([[True], (points[1:] != points[:-1]).any(axis=1)])
             index = np.empty_like(order)
@@ -107,8 +122,8 @@ class Sites:
         if self.on_line:
             gaps = np.diff(self.points[:, 0], prepend=-np.inf, append=np.inf)
             return float(np.median(np.minimum(gaps[1:], gaps[:-1])))
-        distances = cdist(self.points[:: 1 + len(self) // 200], self.points)
-        return float(np.median(np.partition(distances, 1)[:, 1]))
+        squares = squared_distances(self.points[:: 1 + len(self) // 200], self.points)
+        return float(np.median(np.sqrt(np.partition(squares, 1)[:, 1])))
 
     @cached_property
     def tie(self) -> float:

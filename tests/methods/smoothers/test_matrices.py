@@ -177,3 +177,18 @@ def test_linselect_criterion(name, dimensions, awkward):
             dims = range(unchanged, min(vectors.shape[1], len(y) // 2) + 1)
         expected.append(criterion(A, root * y, vectors, dims, n_chains))
     assert_allclose(hd.LinSelect().choose(fits).scores, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", [n for n in SMOOTHERS if n not in ("spline", "polynomial")])
+@pytest.mark.parametrize("kind", ["continuous", "counts", "far clusters"])
+def test_predictions_in_many_dimensions(name, kind):
+    (estimator, matrix), rng = SMOOTHERS[name], np.random.default_rng(0)
+    X = 0.3 * rng.integers(0, 2, (330, 30)) if kind == "counts" else 0.3 * rng.random((330, 30))
+    if kind == "far clusters":
+        X += 1e4 * (np.arange(330) % 2)[:, None]
+    new, X, y, w = X[290:], X[:300], rng.standard_normal(300), np.ones(300)
+    if name == "box":  # an edge that no distance is on, whichever way it rounds
+        estimator = clone(estimator).set_params(bandwidth=[1.1, 0.7])
+    fits, levels = candidates(estimator, X, y, w)
+    expected = np.array([matrix(new, X, w, **level) @ y for level in levels])
+    assert_allclose(fits.predict(read_data(new, new[:, 0]).features), expected, atol=1e-6)
