@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.interpolate import BSpline
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,11 +16,12 @@ from ...candidates import Candidates, Levels
 from ...candidates.groups import GroupFits
 from ...candidates.pool import Pool
 from ...design import Columns, Data, Design, Features, Problem, read_features
-from ...design.storage import MAX_DENSE, check_dense_size
+from ...design.storage import MAX_DENSE
 from ...rules import Rule
 from ...summary import Summary
 from ..base import Method
 from ..group_lasso import GroupLasso
+from .spline_bases import SplineBases
 
 
 @dataclass(eq=False, repr=False)
@@ -136,18 +136,18 @@ class SparseAdditive(Method):
         n = (features.whole or features).rows.size
         return max(min(3 + int(np.ceil(n**0.2)), n // 8), 1)
 
-    def _expand(self, features: Features, size: int) -> tuple["SplineBases", Design]:
+    def _expand(self, features: Features, size: int) -> tuple[SplineBases, Design]:
         """Return the bases of one size, and the design of their values."""
         sizes = np.full(features.storage.shape[1], size)
         free = features.schema.locate(self.unpenalized, "unpenalized")
         sizes[free] = self._usual_size(features)
         if (key := ("spline bases", sizes.tobytes())) not in features.cache:
             bases = SplineBases.of(features, sizes)
-            expanded = read_features(bases.expand(features, np.arange(sizes.size)).T)
+            expanded = read_features(bases.expand(features.matrix(), np.arange(sizes.size)).T)
             expanded.weights = features.weights
             features.cache[key] = bases, expanded
         bases, expanded = features.cache[key]
-        return bases, Design.of(expanded, unpenalized=np.flatnonzero(np.isin(bases.owners, free)))
+        return bases, Design.of(expanded, unpenalized=bases.functions(free))
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["Sizes"]:
         data, usual = problem.data, self._usual_size(problem.data.features)
@@ -215,11 +215,11 @@ class SparseAdditive(Method):
 
     def _terms(self, inputs: Floats, columns: Ints) -> Floats:
         """Return the centred terms (columns, rows) of some columns, given their values."""
-        out, starts = np.empty(inputs.shape[::-1]), self._bases.starts
+        out, bases = np.empty(inputs.shape[::-1]), self._bases
         for row, x, j in zip(out, inputs.T, columns, strict=True):
-            row[:] = self._bases.evaluate(j, x) @ self._coef[starts[j] : starts[j + 1]]
-            row -= self._means[j]
-            inside = (self._bases.knots[j][0] <= x) & (x <= self._bases.knots[j][-1])
+            coef = self._coef[slice(*bases.owners.searchsorted([j, j + 1]))]
+            row[:] = coef @ bases.expand(x[:, None], np.array([j])) - self._means[j]
+            inside = (bases.knots[j, 0] <= x) & (x <= bases.knots[j, -1])
             row[inside] = row[inside].clip(*self._limits[j])
         return out
 
@@ -235,60 +235,6 @@ class SparseAdditive(Method):
         return summary
 
 
-@dataclass(eq=False)
-class SplineBases:
-    """The B-splines of each column, less the first: the intercept makes up for it."""
-
-    #: Each column's knots, with the two ends repeated.
-    knots: list[Floats]
-    degrees: Ints
-    #: Where each column's functions start among all of them, and where the last one's end.
-    starts: Ints
-
-    @classmethod
-    def of(cls, features: Features, most: Ints) -> "SplineBases":
-        """Put the knots at quantiles of the distinct values, so that no two coincide."""
-        varies, knots = Design.of(features).scale > 0, []
-        check_dense_size(features.rows.size, int(np.minimum(most, features.rows.size).sum()))
-        values = np.sort(features.matrix().T)
-        is_new = np.diff(values, prepend=-np.inf) > 0
-        sizes = np.clip(is_new.sum(axis=1) - 1, 1, most)
-        degrees = np.minimum(sizes, 3) * varies
-        sizes[~varies] = 1
-        for x, new, count, degree in zip(values, is_new, sizes, degrees, strict=True):
-            distinct, pieces = x[new], count - degree + 1
-            shares = np.arange(-degree, pieces + degree + 1) / pieces
-            knots.append(
-                np.interp(shares * (distinct.size - 1), np.arange(distinct.size), distinct)
-            )
-        return cls(knots, degrees, np.append(0, sizes.cumsum()))
-
-    @property
-    def owners(self) -> Ints:
-        """The column that each function belongs to."""
-        return np.arange(len(self.knots)).repeat(np.diff(self.starts))
-
-    def evaluate(self, column: int, x: Floats) -> Floats:
-        """Return a column's functions (rows, functions); a constant column has one, which is 0."""
-        knots, degree = self.knots[column], int(self.degrees[column])
-        if not degree:
-            return np.zeros((x.size, 1))
-        splines = BSpline.construct_fast(
-            knots, np.eye(knots.size - degree - 1)[:, 1:].copy(), degree
-        )
-        inside = x.clip(knots[0], knots[-1])
-        out = splines(inside)
-        if (beyond := np.flatnonzero(x != inside)).size:
-            out[beyond] += splines(inside[beyond], nu=1) * (x - inside)[beyond, None]
-        return out
-
-    def expand(self, features: Features, columns: Ints) -> Floats:
-        """Return the functions (functions, rows) of some columns."""
-        pairs = zip(columns, features.matrix(columns).T, strict=True)
-        none = np.empty((0, features.rows.size))
-        return np.concatenate([none, *(self.evaluate(j, x).T for j, x in pairs)])
-
-
 @dataclass(kw_only=True, eq=False)
 class AdditiveFits(GroupFits):
     """Group-lasso fits on a design of splines, which predict from the caller's columns."""
@@ -297,10 +243,11 @@ class AdditiveFits(GroupFits):
 
     def predict(self, features: Features) -> Floats:
         used, coefs, intercepts = self.problem.restore(self.columns, self.coefs)
-        owners = self.splines.owners
-        columns = np.unique(owners[used])
-        places = np.searchsorted(np.flatnonzero(np.isin(owners, columns)), used)
-        return coefs @ self.splines.expand(features, columns)[places] + intercepts[:, None]
+        splines = self.splines
+        columns = np.unique(splines.owners[used])
+        places = np.searchsorted(splines.functions(columns), used)
+        functions = splines.expand(features.matrix(columns), columns)
+        return coefs @ functions[places] + intercepts[:, None]
 
     def describe(self) -> dict[str, NDArray[Any]]:
         return {**self.levels, "n_components": _count_components(self), "rss": self.rss}
