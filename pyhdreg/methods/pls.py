@@ -123,17 +123,18 @@ def _add_components(problem: Problem, count: int, until_steady: bool) -> Floats:
     count = min(count, design.max_rank)
     correlate, multiply = _products(design)
     stretch = design.unit[design.live] ** -2
-    # Each row holds a score and then its weights, so that one product updates both.
-    n, rows = design.n, np.zeros((count + 1, design.n + design.live.size))
+    # Each row holds a score and then its weights, as a combination of the directions so far.
+    n, rows = design.n, np.eye(count + 1, design.n + count + 1, design.n)
+    directions = np.empty((count, design.live.size))
     steps, residual, done = np.zeros(count + 1), problem.y.copy(), 0
     while done < count:
         gradient = correlate(residual)
         if gradient.dot(gradient) <= 1e-26 * problem.tss:  # least squares, to rounding
             break
+        direction = np.multiply(gradient, stretch, out=directions[done])
         done += 1
         earlier, row, score = rows[:done], rows[done], rows[done, :n]
-        row[n:] = gradient * stretch
-        score[:] = multiply(row[n:])
+        score[:] = multiply(direction)
         for _ in range(2):  # one sweep leaves rounding errors that later components amplify
             row -= (earlier[:, :n] @ score).dot(earlier)
         row /= math.sqrt(score.dot(score))
@@ -141,7 +142,8 @@ def _add_components(problem: Problem, count: int, until_steady: bool) -> Floats:
         residual -= steps[done] * score
         if until_steady and _is_steady(steps[done - 1 : done + 1], residual, problem):
             break
-    return np.cumsum(rows[: done + 1, n:] * steps[: done + 1, None], axis=0)
+    weights = rows[: done + 1, n + 1 : n + 1 + done] * steps[: done + 1, None]
+    return weights.cumsum(axis=0) @ directions[:done]
 
 
 def _is_steady(steps: Floats, residual: Floats, problem: Problem) -> bool:
