@@ -51,7 +51,7 @@ class Signal:
 
     def spread(self, starts: Ints, heights: Floats) -> Floats:
         """Repeat one value per segment at each of its positions."""
-        return np.repeat(heights, np.diff(starts, append=self.values.size))
+        return heights.repeat(np.append(starts[1:], self.values.size) - starts)
 
     def rss(self, starts: Ints) -> float:
         """Return the residual sum of squares of the segments' means."""

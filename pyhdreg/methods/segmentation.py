@@ -1,16 +1,12 @@
 """Exact least-squares segmentation of a signal."""
 
-from bisect import insort
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats, Ints
-from .._solvers.segments import best_with_count, best_with_penalty
 from ..candidates import Candidates, Levels
 from ..candidates.steps import Signal, StepFits
 from ..design import Features, Problem
@@ -19,18 +15,10 @@ from ..rules import LinSelect, Rule
 from ..summary import Summary
 from .arguments import read_counts
 from .base import Method
+from .hull import Hull, Optimum, bounds
 
 # Where candidates of all sizes are needed, the ratio between neighbours' numbers of changes.
 _LADDER = 1.3
-
-
-class Optimum(NamedTuple):
-    """A segmentation that minimises ``rss + penalty * changes``."""
-
-    changes: int
-    rss: float
-    penalty: float
-    starts: Ints
 
 
 @dataclass(kw_only=True, eq=False)
@@ -41,78 +29,6 @@ class SegmentFits(StepFits):
 
     def starts(self, index: int) -> Ints:
         return self.segmentations[index]
-
-
-class Hull:
-    """Known corners of the lower convex hull of the least RSS against the number of changes.
-
-    One sweep at a penalty finds one corner. Between two known corners, the least RSS lies above
-    both of their tangents, which bounds the score of every segmentation not yet seen.
-    """
-
-    def __init__(self, signal: Signal, floor: float) -> None:
-        self.signal, self.floor = signal, floor
-        whole = np.zeros(1, np.intp)
-        total = signal.rss(whole)
-        runs = np.append(0, 1 + np.flatnonzero(np.diff(signal.values)))
-        self.corners = [Optimum(0, total, total, whole)]
-        if runs.size > 1:
-            self.corners.append(Optimum(runs.size - 1, signal.within, 0.0, runs))
-        #: Pairs of corners, by their numbers of changes, that have none between them.
-        self._edges: set[tuple[int, int]] = set()
-
-    def solve(self, penalty: float) -> Optimum:
-        """Return the best segmentation at a penalty per change."""
-        penalty = max(penalty, self.floor)  # so that rounding error buys no change
-        starts = best_with_penalty(self.signal.values, self.signal.weights, penalty)
-        return Optimum(starts.size - 1, self.signal.rss(starts), penalty, starts)
-
-    def up_to(self, changes: int) -> list[Optimum]:
-        """Return the known corners that have at most so many changes."""
-        return [corner for corner in self.corners if corner.changes <= changes]
-
-    def gaps(self) -> list[tuple[Optimum, Optimum]]:
-        """Return the pairs of known corners that may have others between them."""
-        return [
-            (left, right)
-            for left, right in pairwise(self.corners)
-            if right.changes > left.changes + 1 and (left.changes, right.changes) not in self._edges
-        ]
-
-    def split(self, left: Optimum, right: Optimum) -> None:
-        """Find the corner that lies furthest below the chord of a gap, or close the gap."""
-        found = self.solve((left.rss - right.rss) / (right.changes - left.changes))
-        if left.changes < found.changes < right.changes:
-            insort(self.corners, found)
-        else:
-            self._edges.add((left.changes, right.changes))
-
-    def with_count(self, changes: int) -> Ints:
-        """Return the best segmentation with so many changes, or fewer if those fit exactly."""
-        while around := [gap for gap in self.gaps() if gap[0].changes < changes < gap[1].changes]:
-            self.split(*around[0])
-        nearest = self.up_to(changes)[-1]
-        if nearest.changes == changes or nearest is self.corners[-1]:
-            return nearest.starts
-        return best_with_count(self.signal.values, self.signal.weights, changes)
-
-
-def _bounds(left: Optimum, right: Optimum, cap: int) -> list[Optimum]:
-    """Return imagined fits, one of which outscores every segmentation in a gap.
-
-    That holds for a score that rises with the RSS and is concave, as a function of the RSS and
-    the number of changes: its minimum lies at an end of the gap, or where the tangents cross.
-    """
-    width, turn = right.changes - left.changes, left.penalty - right.penalty
-    reach = (left.rss - right.rss - right.penalty * width) / turn if turn > 0 else 0.0
-    steps = [min(max(int(reach) + i, 1), width - 1, cap - left.changes) for i in (0, 1)]
-    return [
-        left._replace(
-            changes=left.changes + step,
-            rss=max(left.rss - left.penalty * step, right.rss + right.penalty * (width - step)),
-        )
-        for step in steps
-    ]
 
 
 class SearchedPath(Path):
@@ -187,6 +103,7 @@ class Segmentation(Method):
     def _search(self, problem: Problem, hull: Hull) -> list[Optimum]:
         """Find the corners that the rule needs. LinSelect's is always one: it gives σ."""
         cap, rule = problem.design.n // 4, self._rule()
+        hull.explore()
         if not isinstance(rule, LinSelect):
             self._narrow(problem, hull, LinSelect(), cap)
         if rule.stops_early and rule.needs <= {"df", "spaces", "log_count"}:
@@ -204,7 +121,7 @@ class Segmentation(Method):
         """Split the most promising gap, until no gap could hold a better score."""
         while gaps := [gap for gap in hull.gaps() if gap[0].changes < cap]:
             known = hull.up_to(cap)
-            imagined = [bound for gap in gaps for bound in _bounds(*gap, cap)]
+            imagined = [bound for gap in gaps for bound in bounds(*gap, cap)]
             winner = rule.choose(self._candidates(problem, hull.signal, known + imagined)).index
             if winner < len(known):
                 return
