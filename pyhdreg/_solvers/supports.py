@@ -50,13 +50,13 @@ def project(
         for j in range(width):
             if retry and state[j] == _SKIPPED:
                 state[j] = _OUT
-            if supports[s, j] and state[j] == _OUT:
+            if supports[s, j] and state[j] == _OUT and size < max_rank:
                 state[j] = _SKIPPED
                 for i in range(size):
                     work[i] = gram[j, members[i]]
                 solve_forward(factor, size, work)
                 pivot = append(factor, size, work, gram[j, j])
-                if size < max_rank and pivot > DEPENDENT * gram[j, j]:
+                if pivot > DEPENDENT * gram[j, j]:
                     state[j], members[size], factor[size, size] = _IN, j, np.sqrt(pivot)
                     row, inverse = coordinates[size], 1.0 / factor[size, size]
                     combine_rows(coordinates, work, size, count, row)

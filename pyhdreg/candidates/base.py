@@ -94,6 +94,15 @@ class Candidates(ABC):
         """Degrees of freedom, the intercept included. Only nominal unless it is offered."""
 
     @property
+    def rough_df(self) -> Floats:
+        """`df` to within a few percent, where that is much quicker."""
+        return self.df
+
+    def df_at(self, index: int) -> float:
+        """Return one candidate's degrees of freedom."""
+        return float(self.df[index])
+
+    @property
     def can_interpolate(self) -> bool:
         """Whether the method could fit noise exactly, so that a small RSS proves nothing."""
         design = self.problem.design
@@ -154,6 +163,10 @@ class Candidates(ABC):
         """The approximation spaces of LinSelect."""
         raise NotImplementedError
 
+    def spaces_within(self, max_dim: int | None) -> Spaces:
+        """Return `spaces`, but any past `max_dim` (by default their own) may be cut short."""
+        return self.spaces
+
     def held_out(self, train: Ints, test: Ints) -> Floats:
         """Refit at the same levels on `train`; return the weighted squared errors on `test`.
 
@@ -197,7 +210,7 @@ class Candidates(ABC):
         """Estimate the noise's standard deviation from one candidate's residuals."""
         if self.is_exact(index):
             return 0.0
-        return float(np.sqrt(self.rss[index] / max(self.n - self.df[index], 1)))
+        return float(np.sqrt(self.rss[index] / max(self.n - self.df_at(index), 1)))
 
     def sigma_given_error(self, index: int, error: float) -> float | None:
         """Estimate it from a mean squared error on unseen rows, if that is better than `sigma`."""

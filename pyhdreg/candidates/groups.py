@@ -1,5 +1,6 @@
 """Fits under a penalty on the norms of groups, and their Jacobians."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,18 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._solvers.groups.jacobian import inverse_root, trace
+from .._solvers.groups.jacobian import independent_traces, inverse_root, trace
 from .._solvers.groups.subproblem import Subproblem, fill_hessian
-from .._solvers.jit import Floats, Ints
+from .._solvers.jit import Bools, Floats, Ints
+from .._solvers.supports import DEPENDENT
 from ..design.bases import GroupBases
 from ..design.dense import submatrix
+from ..design.storage import slices
 from ..grouping import Groups
-from .supports import SupportFits
+from .base import Spaces
+from .supports import SupportFits, Terms
 
 #: Up to this many active columns, the Jacobian's trace is computed at every level.
 EVERY_LEVEL = 160
 #: Past this many, the Jacobian is not computed at all: its cost grows with their cube.
 MAX_JACOBIAN = 2000
+
+# For `rough_df` it is computed whenever the degrees of freedom have grown by this factor, and
+# `independent_df` counts as right within this share.
+_STEP, _CLOSE = 1.8, 0.02
 
 #: Keeps a Hessian definite when the active columns depend on each other.
 RIDGE = 1e-9
@@ -57,22 +65,11 @@ class GroupPenalty:
         squares = np.einsum("mtk,mtk->mk", latent, latent)
         return np.sqrt(np.add.reduceat(squares, self.bases.starts[:-1], axis=1))
 
-    def rough_df(self, mus: Floats, latent: Floats, n: int) -> Floats:
-        """Estimate the degrees of freedom in n dimensions as if the groups were independent.
-
-        A direction in which the penalty has curvature c counts κ/(κ + c), where κ = 1 − df/n is
-        the share of a new direction that the fit leaves.
-        """
-        norms, levels = self.norms(latent), mus[:, None] * self.weights
-        is_active, n_tasks = norms > 0, latent.shape[1]
-        slopes = np.clip(levels - self.concavity * (norms - self.knee * levels), 0.0, levels)
-        across = self.ridges + slopes / np.where(is_active, norms, 1.0)
-        left, step = np.full((len(mus), 1), 0.5), 0.25
-        for _ in range(16):
-            shares = 1 / (left + self.ridges) + (self.bases.ranks * n_tasks - 1) / (left + across)
-            df = (left * shares * is_active).sum(axis=1, keepdims=True)
-            left, step = left + step * np.sign(1 - df / (n * n_tasks) - left), step / 2
-        return df[:, 0]
+    def independent_df(self, mus: Floats, norms: Floats, n_tasks: int, n: int) -> Floats:
+        """Estimate the degrees of freedom in n dimensions as if the groups were independent."""
+        posed, out = self.pose(np.empty((0, 0)), True, np.empty((n_tasks, 0))), np.empty(len(mus))
+        independent_traces(posed, mus, norms, n, np.empty((3, len(self.weights))), out)
+        return out
 
 
 @dataclass(kw_only=True, eq=False)
@@ -87,23 +84,56 @@ class GroupFits(SupportFits):
     partition: Groups | None = None
     #: The traces computed so far, by level; the beginnings of one path share them.
     traces: dict[int, float] = field(default_factory=dict)
+    #: Gives the Gram matrix of the latent columns, if the solver has it at hand.
+    read_gram: Callable[[], Floats] | None = field(default=None, init=False)
 
     @cached_property
     def df(self) -> Floats:
         if self._is_projection:
             return super().df
-        design = self.problem.design
         index, sizes = np.arange(len(self)), self._sizes
         stride = 8 * 2 ** np.searchsorted([2 * EVERY_LEVEL, 4 * EVERY_LEVEL], sizes)
         is_exact = (sizes <= EVERY_LEVEL) | (index % stride == 0) | (index == index[-1])
-        exact = np.flatnonzero(is_exact & (sizes <= MAX_JACOBIAN))
-        df = np.array([self._trace(level) for level in exact.tolist()])
-        if exact.size < len(self):
-            # Between exact values, follow the rough estimate: its error changes slowly.
-            rough = self.penalty.rough_df(self.mus, self.latent, design.n - design.n_free)
-            ratios = (df + 1) / (rough[exact] + 1)
-            df = (rough + 1) * np.interp(index, np.append(-1, exact), np.append(1, ratios)) - 1
-        return df + design.n_free * self.latent.shape[1]
+        return self._df_through(np.flatnonzero(is_exact & (sizes <= MAX_JACOBIAN)))
+
+    @cached_property
+    def rough_df(self) -> Floats:
+        if self._is_projection:
+            return self.df
+        guide, sizes = self.independent_df + 1, self._sizes
+        steps = np.log(np.maximum.accumulate(guide / self._room)) // np.log(_STEP)
+        is_step = np.append(True, steps[1:] > steps[:-1])
+        exact = np.flatnonzero(is_step & (sizes <= EVERY_LEVEL))
+        errors = [abs((self._trace(at) + 1) / guide[at] - 1) for at in exact.tolist() if sizes[at]]
+        if max(errors, default=np.inf) > _CLOSE:
+            # Far more columns than rows mean a fit near saturation, where the guide is good.
+            largest = min(max(2 * self.problem.design.n, EVERY_LEVEL), MAX_JACOBIAN)
+            is_step[-1] = True
+            exact = np.flatnonzero(is_step & (sizes <= largest))
+        return self._df_through(exact)
+
+    @cached_property
+    def independent_df(self) -> Floats:
+        """The Jacobian's trace, as if the groups were independent."""
+        design = self.problem.design
+        n_tasks, n = self.latent.shape[1], design.n - design.n_free
+        return self.penalty.independent_df(self.mus, self.norms, n_tasks, n)
+
+    def df_at(self, index: int) -> float:
+        if self._is_projection or self._sizes[index] > MAX_JACOBIAN:
+            return float(self.rough_df[index])
+        return self._trace(index) + self._free_df
+
+    def spaces_within(self, max_dim: int | None) -> Spaces:
+        if self.group_counts is None or self.is_least_squares or self.latent.shape[1] > 1:
+            return self.spaces
+        # Groups bring many columns each, so much of the path lies past the largest space.
+        _ = self._correlations
+        cut = copy.copy(self)
+        cut._max_rank = min(
+            (self.n // 2 if max_dim is None else max(max_dim, 0)) + 2, self._max_rank
+        )
+        return cut.spaces
 
     @property
     def loo_is_optimistic(self) -> bool:
@@ -146,8 +176,36 @@ class GroupFits(SupportFits):
         return self.levels["alpha"] * np.sqrt(self.problem.design.n)
 
     @cached_property
-    def _is_active(self) -> NDArray[np.bool_]:
-        return self.penalty.norms(self.latent) > 0
+    def norms(self) -> Floats:
+        """The norms of the groups' coefficients, (m, groups)."""
+        return self.penalty.norms(self.latent)
+
+    @cached_property
+    def _is_active(self) -> Bools:
+        return self.norms > 0
+
+    @property
+    def _room(self) -> Floats:
+        """Roughly the share of the design's dimensions that each fit leaves unused."""
+        rank = max(self.problem.design.max_rank, 1) * self.latent.shape[1]
+        return np.maximum(1 - self.independent_df / rank, 0.02)
+
+    @property
+    def _free_df(self) -> int:
+        return self.problem.design.n_free * self.latent.shape[1]
+
+    @cached_property
+    def _terms(self) -> Terms:
+        """The latent columns, which span the same spaces as the design's."""
+        if self.is_least_squares:
+            return super()._terms
+        bases, gram, xty = self.penalty.bases, self._latent_gram, self.problem.xty
+        xty = bases.to_latent(np.atleast_2d(xty)[:, bases.columns].T).T
+        # The unpenalised columns may leave nothing of a latent one.
+        supports = self._is_active.repeat(bases.ranks, axis=1) & (gram.diagonal() > DEPENDENT)
+        if self.problem.y.ndim == 1:
+            return Terms(gram, xty[0], self.latent[:, 0], supports)
+        return Terms(gram, xty, self.latent, supports)
 
     @cached_property
     def _sizes(self) -> Ints:
@@ -155,6 +213,8 @@ class GroupFits(SupportFits):
 
     @cached_property
     def _latent_gram(self) -> Floats:
+        if self.read_gram is not None:
+            return self.read_gram()
         bases = self.penalty.bases
         at = np.searchsorted(self.columns, bases.columns)
         return bases.gram(submatrix(self.gram, at).T, bases)
@@ -165,6 +225,19 @@ class GroupFits(SupportFits):
         gram, latent = self._latent_gram, self.latent[:, 0]
         points = np.concatenate([np.zeros(latent.shape), latent], axis=1)
         return self.penalty.pose(gram, True, np.zeros((1, len(gram)))), np.ascontiguousarray(points)
+
+    def _df_through(self, exact: Ints) -> Floats:
+        """Compute the trace at some levels, and follow `independent_df` between them.
+
+        Its relative error changes slowly, and vanishes with the room that is left.
+        """
+        df = np.array([self._trace(level) for level in exact.tolist()])
+        if exact.size < len(self):
+            guide = self.independent_df
+            unit = (guide + 1) * self._room
+            errors = np.append(0, (df - guide[exact]) / unit[exact])
+            df = guide + unit * np.interp(np.arange(len(self)), np.append(-1, exact), errors)
+        return df + self._free_df
 
     def _inverse_root(self, level: int) -> tuple[Floats, bool]:
         """Return a root of the inverse Hessian, and whether it has the penalty's concavity."""
@@ -189,4 +262,10 @@ class GroupFits(SupportFits):
     def _diagonal(self, level: int) -> Callable[[Floats], Floats]:
         """Return the map from the active latent columns (k, rows) to those rows' leverages."""
         root = self._inverse_root(level)[0]
-        return lambda rows: np.square(root.T @ rows).sum(axis=0)
+
+        def diagonal(rows: Floats) -> Floats:
+            # The root is triangular.
+            parts = (root[: at.stop, at].T @ rows[: at.stop] for at in slices(len(root), 64))
+            return sum((np.einsum("ij,ij->j", part, part) for part in parts), np.zeros(1))
+
+        return diagonal

@@ -80,6 +80,10 @@ class Pool(Candidates):
     def df(self) -> Floats:
         return np.concatenate([member.df for member in self.members])
 
+    @property
+    def rough_df(self) -> Floats:
+        return np.concatenate([member.rough_df for member in self.members])
+
     @cached_property
     def rss(self) -> Floats:
         return np.concatenate([member.rss for member in self.members])

@@ -20,7 +20,7 @@ class RowFits(SupportFits):
 
     @cached_property
     def supports(self) -> Bools:
-        return self._by_response.any(axis=1) if self.selected is None else self.selected
+        return _by_response(self.coefs).any(axis=1) if self.selected is None else self.selected
 
     @cached_property
     def ranks(self) -> Ints:
@@ -38,7 +38,7 @@ class RowFits(SupportFits):
     def spaces(self) -> Spaces:
         if self.is_least_squares:
             return super().spaces
-        m, responses, width = self._by_response.shape
+        m, responses, width = self._correlations.shape
         fitted = self._xty - self._correlations
         right = np.concatenate([self._xty[None], self._correlations, fitted])
         found = self._project(right.reshape((2 * m + 1) * responses, width).T)
@@ -52,15 +52,14 @@ class RowFits(SupportFits):
 
     @property
     def _xty(self) -> Floats:
-        return np.atleast_2d(self.problem.xty)[:, self.columns]
-
-    @property
-    def _by_response(self) -> Floats:
-        return self.coefs[:, None] if self.coefs.ndim == 2 else self.coefs
+        return np.atleast_2d(self._terms.xty)
 
     @cached_property
     def _correlations(self) -> Floats:
-        return self._xty - self._by_response @ self.gram
+        coefs, gram = _by_response(self._terms.coefs), self._terms.gram
+        # One product is quicker than one for each candidate.
+        rows = coefs.reshape(len(self) * len(self._xty), len(gram))
+        return self._xty - (rows @ gram).reshape(coefs.shape)
 
     def _spaces(self, rss: Floats) -> Spaces:
         single, responses = super()._spaces(rss), len(self._xty)
@@ -69,3 +68,7 @@ class RowFits(SupportFits):
             responses * (size - free) + free for size in (single.n, single.dim, single.max_dim)
         )
         return Spaces(int(n), np.asarray(dim), single.weight, rss, int(max_dim))
+
+
+def _by_response(coefs: Floats) -> Floats:
+    return coefs[:, None] if coefs.ndim == 2 else coefs

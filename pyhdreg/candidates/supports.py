@@ -31,6 +31,15 @@ class Projections(NamedTuple):
     coefs: Floats
 
 
+class Terms(NamedTuple):
+    """Fits as combinations of some vectors. Those that a fit selects span its support."""
+
+    gram: Floats
+    xty: Floats
+    coefs: Floats
+    supports: Bools
+
+
 def project(
     gram: Floats,
     supports: Bools,
@@ -153,7 +162,7 @@ class SupportFits(LinearFits):
         tss = self.problem.tss
         rss = tss - self._times_coefs(self._xty + self._correlations)
         # The rounding error grows with the coefficients, which near-collinear columns inflate.
-        size = tss + self._times_coefs(self.coefs)
+        size = tss + self._times_coefs(self._terms.coefs)
         cancelled = np.flatnonzero(rss <= _CANCELLED * size)
         if cancelled.size:
             rss[cancelled] = self._squared_norms(self.residuals, cancelled)
@@ -200,28 +209,38 @@ class SupportFits(LinearFits):
     def describe(self) -> dict[str, NDArray[Any]]:
         return {**self.levels, "n_features": self.supports.sum(axis=1), "rss": self.rss}
 
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms(self.gram, self.problem.xty[..., self.columns], self.coefs, self.supports)
+
+    @cached_property
+    def _max_rank(self) -> int:
+        return self.problem.design.max_rank
+
     @property
     def _xty(self) -> Floats:
-        return self.problem.xty[self.columns]
+        return self._terms.xty
 
     @cached_property
     def _correlations(self) -> Floats:
-        """The inner products of `columns` with each candidate's residual."""
-        return self._xty - self.coefs @ self.gram
+        """The inner products of the terms with each candidate's residual."""
+        return self._xty - self._terms.coefs @ self._terms.gram
 
     def _project(self, right: Floats, products: bool = False) -> Projections:
-        max_rank = self.problem.design.max_rank
-        return project(self.gram, self.supports, right, max_rank, products=products)
+        terms = self._terms
+        return project(terms.gram, terms.supports, right, self._max_rank, products=products)
 
     def _times_coefs(self, values: Floats) -> Floats:
         """Return the inner product of each candidate's coefficients with its entry of `values`."""
         m = len(self)
-        return np.einsum("ij,ij->i", self.coefs.reshape(m, -1), values.reshape(m, -1))
+        return np.einsum("ij,ij->i", self._terms.coefs.reshape(m, -1), values.reshape(m, -1))
 
     def _space_rss(self, explained: Floats) -> Floats:
         """Return the RSS of least squares on each support, given the sum that it explains."""
-        rss = self.problem.tss - explained
-        cancelled = np.flatnonzero(rss <= _CANCELLED * self.problem.tss)
+        design = self.problem.design
+        is_full = self.ranks >= design.n - design.n_free
+        rss = np.where(is_full, self.problem.rss_floor, self.problem.tss - explained)
+        cancelled = np.flatnonzero((rss <= _CANCELLED * self.problem.tss) & ~is_full)
         if cancelled.size:
             coefs = least_squares(self.problem, self.columns, self.supports[cancelled], self.gram)
             rss[cancelled] = self._squared_norms(

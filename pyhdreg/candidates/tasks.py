@@ -40,7 +40,7 @@ class TaskFits(GroupFits, RowFits):
         """Return c + ridge, the inverse, the rows √c·u, and a root of the capacitance's inverse."""
         penalty, is_active = self.penalty, self._is_active[level]
         ranks, used = penalty.bases.ranks[is_active], is_active.repeat(penalty.bases.ranks)
-        norms = penalty.norms(self.latent[level, None])[0, is_active].repeat(ranks)
+        norms = self.norms[level, is_active].repeat(ranks)
         bend = self.mus[level] * penalty.weights[is_active].repeat(ranks) / norms
         bend = np.minimum(bend, MAX_CURVATURE)
         curvature = bend + penalty.ridges[is_active].repeat(ranks) + RIDGE

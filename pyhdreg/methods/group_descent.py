@@ -16,6 +16,7 @@ from .._solvers.jit import Floats, Ints
 from ..candidates.groups import GroupPenalty
 from ..design import Problem
 from ..design.bases import GroupBases
+from ..design.dense import submatrix
 from ..design.storage import BLOCK, MAX_DENSE, blocks
 
 #: The sweeps after which a level is given up, with a warning.
@@ -104,6 +105,19 @@ class Descent:
             groups = groups[self.active.groups[: is_used.size][is_used]]
             coefs = coefs.compress(is_used.repeat(starts[1:] - starts[:-1]), axis=1)
         return Solutions(groups, self.given.take(groups), coefs.mT)
+
+    def gram(self, groups: Ints) -> Floats:
+        """Return the latent columns' Gram matrix for the `groups` of some `solutions`."""
+        if not groups.size:
+            return np.empty((0, 0))
+        active, is_wanted = self.active, np.zeros(self.urgency.size, bool)
+        is_wanted[groups] = True
+        held = self.working[active.groups[: active.n_groups[0]]]
+        at = np.flatnonzero(is_wanted[held].repeat(self.penalty.bases.ranks[held]))
+        if active.is_gram:
+            return submatrix(active.gram, at)
+        rows = self.posed.matrix[active.columns[at]]
+        return rows @ rows.T
 
     def _recruit(self, room: int) -> int:
         """Grow the working set; return how many more active columns it is good for."""

@@ -1,6 +1,7 @@
 """What the methods with a penalty on groups share: their levels, and their candidates."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -64,6 +65,7 @@ def trace_groups(
             if done == end and end < alphas.size and _still_improves(fits, penalty):
                 end = min(end + _EXTENSION, alphas.size)
             fits.complete, fits.traces = done == end, traces
+            fits.read_gram = partial(descent.gram, solved.groups)
             yield fits
             if fits.complete:
                 return
@@ -87,7 +89,7 @@ def _still_improves(fits: GroupFits, penalty: GroupPenalty) -> bool:
     """
     design, last = fits.problem.design, np.array([len(fits) - 2, len(fits) - 1])
     n, n_tasks = design.n - design.n_free, fits.latent.shape[1]
-    df = fits.penalty.rough_df(fits.mus[last], fits.latent[last], n) / n_tasks
+    df = fits.independent_df[last] / n_tasks
     if df[1] >= 0.75 * design.max_rank:
         return False
     before, now = (fits.residuals(last).reshape(2, -1) ** 2).sum(axis=1) / (n - df) ** 2
@@ -104,9 +106,10 @@ def _candidates(
 ) -> GroupFits:
     bases = solved.penalty.bases
     columns, coefs = bases.collect(bases.to_columns(solved.latent))
-    is_active = solved.penalty.norms(solved.latent) > 0
+    norms = solved.penalty.norms(solved.latent)
+    is_active = norms > 0
     selected = bases.collect(is_active.repeat(bases.sizes, axis=1))[1] > 0
-    return (GroupFits if problem.y.ndim == 1 else TaskFits)(
+    fits = (GroupFits if problem.y.ndim == 1 else TaskFits)(
         method=method,
         problem=problem,
         levels={"alpha": alphas},
@@ -117,6 +120,8 @@ def _candidates(
         group_counts=None if n_groups is None else is_active.sum(axis=1),
         **solved._asdict(),
     )
+    fits.norms = norms
+    return fits
 
 
 def _cut(fits: GroupFits, solved: Solutions, count: int) -> GroupFits:

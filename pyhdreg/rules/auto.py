@@ -71,13 +71,13 @@ class Auto(Rule):
             self._check_by_leaving_out(fits, selection)
         if (selection.settled or fits.complete) and _rests_on_outlier(fits, selection.index):
             check = cross_validate()
-            if fits.df[check.index] < fits.df[selection.index]:
+            if fits.rough_df[check.index] < fits.rough_df[selection.index]:
                 reason = "cross-validation, since the fit rests on an outlier"
                 _overrule(selection, check.index, reason)
         return selection
 
     def _check_by_leaving_out(self, fits: Candidates, selection: Selection) -> None:
-        chosen, n, df = selection.index, fits.n, fits.df
+        chosen, n, df = selection.index, fits.n, fits.rough_df
         cap = share_of_rows(fits, MAX_SHARE) if fits.can_interpolate else n - 1
         paths = np.split(df, fits.restarts)
         left = np.maximum(n - np.concatenate([_smoothed(path) for path in paths]), 1.0)

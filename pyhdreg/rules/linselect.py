@@ -94,7 +94,7 @@ class LinSelect(Rule):
 
     def choose(self, fits: Candidates) -> Selection:
         self._require_rows(fits, max(fits.problem.design.n_free, 1) + 6)
-        spaces = fits.spaces
+        spaces = fits.spaces_within(self.max_dim)
         max_dim = min(spaces.max_dim if self.max_dim is None else self.max_dim, spaces.n - 2)
         dim, weight = np.broadcast_arrays(spaces.dim, spaces.weight)
         admitted = dim <= max_dim

@@ -1,11 +1,14 @@
 """Degrees of freedom and leverages of group-penalised fits, against finite differences."""
 
+from dataclasses import fields
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import pyhdreg as hd
 from pyhdreg._solvers.groups import jacobian
+from pyhdreg.candidates import SupportFits
 from pyhdreg.candidates import groups as module
 from r_reference.fixtures import simulation
 
@@ -60,6 +63,28 @@ def test_leave_one_out_is_close_to_refitting():
     residuals = np.array([path.coefs.toarray()[:, -1] for path in paths])
     exact, in_sample = np.mean(residuals**2, axis=0), fit.selection_.rss / 60
     assert (abs(fit.selection_.score - exact) < 0.2 * (exact - in_sample)).all()
+
+
+@pytest.mark.parametrize("rho", [0, 0.98])
+@pytest.mark.parametrize(("n", "p", "size"), [(100, 400, 10), (130, 108, 3), (250, 300, 25)])
+def test_rough_df_is_close_and_needs_few_traces(n, p, size, rho):
+    d = simulation(3, n, p, n_signals=6, rho=rho, group_size=size)
+    fits = candidates(hd.GroupLasso(d.groups), d.X, d.y)
+    rough = fits.rough_df
+    assert len(fits.traces) < 20
+    assert_allclose(rough, [fits.df_at(level) for level in range(len(fits))], rtol=0.04)
+
+
+@pytest.mark.parametrize("max_dim", [None, 8, 35])
+@pytest.mark.parametrize(
+    "model", [hd.GroupLasso(LABELS, unpenalized=[1]), hd.GroupLasso(OVERLAPPING, "mcp")], ids=str
+)
+def test_linselect_scores_latent_columns_as_it_does_the_designs(model, max_dim):
+    d = simulation(4, 40, 30, n_signals=12)
+    fits = candidates(model, d.X, d.y)
+    plain = SupportFits(**{item.name: getattr(fits, item.name) for item in fields(SupportFits)})
+    rule = hd.LinSelect(max_dim=max_dim)
+    assert_allclose(rule.choose(fits).scores, rule.choose(plain).scores, rtol=1e-7)
 
 
 @pytest.mark.parametrize(("limit", "rtol"), [("EVERY_LEVEL", 0.02), ("MAX_JACOBIAN", 0.05)])

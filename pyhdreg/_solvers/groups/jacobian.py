@@ -4,7 +4,7 @@ import numpy as np
 
 from ..jit import Floats, lean_kernel
 from .algebra import factorise, invert_factor
-from .subproblem import Subproblem, penalty_hessian, squared_norm
+from .subproblem import Subproblem, curvatures, penalty_hessian, squared_norm
 
 # Larger matrices are split, so that most of the work is in matrix products.
 _LEAF = 160
@@ -65,3 +65,30 @@ def trace(
         for i in span:
             total -= radial * work[i] ** 2
     return total
+
+
+@lean_kernel
+def independent_traces(
+    problem: Subproblem, mus: Floats, norms: Floats, n: int, work: Floats, out: Floats
+) -> None:
+    """Estimate the trace at each level from the groups' `norms`, as if they were independent.
+
+    A direction in which the penalty has curvature c counts κ/(κ + c), where κ = 1 − trace/n is
+    the share of a new direction that the fit leaves.
+    """
+    for level in range(len(mus)):
+        count = 0
+        for group in range(len(problem.weights)):
+            if norms[level, group] > 0.0:
+                work[0, count] = curvatures(problem, group, mus[level], norms[level, group])[0]
+                work[1, count] = problem.ridges[group]
+                rank = problem.starts[group + 1] - problem.starts[group]
+                work[2, count] = rank * problem.n_tasks - 1
+                count += 1
+        left, step = 0.5, 0.25
+        for _ in range(16):
+            total = 0.0
+            for i in range(count):
+                total += left / (left + work[1, i]) + work[2, i] * left / (left + work[0, i])
+            left += step if total < (1.0 - left) * n * problem.n_tasks else -step
+            out[level], step = total, step / 2
