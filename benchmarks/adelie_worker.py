@@ -9,6 +9,7 @@ from typing import Any
 
 import adelie as ad
 import numpy as np
+from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 POOLS = ThreadpoolController()
@@ -17,7 +18,7 @@ SCOPES: list[dict[str, Any]] = []
 
 def load(variables: dict[str, Any]) -> int:
     """Keep the variables of one call, and return their number."""
-    SCOPES.append({"ad": ad, "np": np, **variables})
+    SCOPES.append({"ad": ad, "np": np, "sparse": sparse, **variables})
     return len(SCOPES) - 1
 
 

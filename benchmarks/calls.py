@@ -74,8 +74,8 @@ class R:
 class Adelie:
     """Python `code` for adelie, which needs an environment of its own.
 
-    The statements see the variables (arrays and numbers only), ``ad``, ``np`` and ``threads``, and
-    assign ``fit``. `read` is an untimed expression that gives arrays.
+    The statements see the variables (arrays and numbers), ``ad``, ``np``, ``sparse`` and
+    ``threads``, and assign ``fit``. `read` is an untimed expression that gives arrays.
     """
 
     code: str

@@ -1,36 +1,19 @@
 """Lasso paths
 
 Every solver gets the same standardised columns and the same 100 levels, from the largest useful
-one down to a hundredth of it (a thousandth when n > p). Early stopping is turned off. On the four
-largest inputs, the slowest peers are left out and the others keep their default tolerances.
+one down to a hundredth of it (a thousandth when n > p). Early stopping is turned off. On the
+largest inputs only the fastest peers run: adelie on wide data, scikit-learn on tall data.
 """
-
-import warnings
 
 import celer
 import numpy as np
 import skglm
 from scipy.interpolate import make_interp_spline
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path, lasso_path
 
 import pyhdreg as hd
-from benchmarks import Adelie, Case, Python, R, Tightened, fresh, objective_gap, real, simulated
-
-# A peer that stops early shows it in its objective gap.
-warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn|celer")
-
-
-def grid(d):
-    n, p = d.X.shape
-    largest = np.abs(d.y @ d.array).max() / n
-    return largest * np.geomspace(1, 1e-3 if n > p else 1e-2, 100)
-
-
-def objective(d, coefs):
-    """`coefs` has one row per level. X and y are centred, so every intercept is 0."""
-    residuals = d.y - coefs @ d.array.T
-    return np.mean(residuals**2, axis=1) / 2 + d.alphas * abs(coefs).sum(axis=1)
+from benchmarks import Adelie, Case, Python, R, Tightened, fresh, real, simulated, thinned
+from benchmarks.cases._paths import OBJECTIVE, tightened, with_grid
 
 
 def interpolate_knots(d, result):
@@ -43,19 +26,15 @@ def transposed(d, result):
     return result[1][: d.X.shape[1]].T
 
 
-def tightened(at, default):
-    return Tightened(at, default * 0.1 ** np.arange(9))
-
-
-def glmnet(thresh):
+def glmnet(thresh, X="as.matrix(X)"):
     control = f"list(thresh = {thresh}, maxit = 1e7, fdev = 0, devmax = 1)"
-    code = f"glmnet::glmnet(as.matrix(X), y, lambda = alphas, control = {control})"
+    code = f"glmnet::glmnet({X}, y, lambda = alphas, control = {control})"
     return R(code, read="t(as.matrix(fit$beta))", serial=True)
 
 
-def adelie(tol):
+def adelie(tol, X="np.asfortranarray(array)"):
     return Adelie(
-        "fit = ad.grpnet(np.asfortranarray(array), ad.glm.gaussian(y), lmda_path=alphas,"
+        f"fit = ad.grpnet({X}, ad.glm.gaussian(y), lmda_path=alphas,"
         f" tol={tol}, max_iters=10**7, early_exit=False, progress_bar=False, n_threads=threads)",
         read="fit.betas.toarray()",
     )
@@ -94,24 +73,20 @@ ALL_PEERS = FAST_PEERS | {
         read="coef(fit, s = alphas * sqrt(length(y)), mode = 'lambda')",
     ),
 }
-WIDE_PEERS = {"glmnet": glmnet(1e-7), "adelie": adelie(1e-7)}
-TALL_PEERS = WIDE_PEERS | {
-    "lasso_path": coordinate_descent(1e-4),
-    "lars_path": FAST_PEERS["lars_path"],
+# On large inputs a search for each tolerance would take minutes, so it starts near its end.
+WIDE_PEERS = {"adelie": Tightened(adelie, [1e-7, 1e-10, 1e-11])}
+TALL_PEERS = {name: ALL_PEERS[name] for name in ("lasso_path", "lars_path")}
+SPARSE_PEERS = {
+    "glmnet": tightened(lambda thresh: glmnet(thresh, "X"), 1e-7),
+    "adelie": tightened(lambda tol: adelie(tol, "ad.matrix.sparse(sparse.csc_matrix(X))"), 1e-7),
 }
 
 
 def case(data, peers=ALL_PEERS, limit=None):
-    standardized = data.plus(
-        X=lambda d: (d.X - d.X.mean(axis=0)) / d.X.std(axis=0, ddof=0),
-        y=lambda d: d.y - d.y.mean(),
-        array=lambda d: np.asarray(d.X),
-        alphas=grid,
-    )
     ours = Python(
         lambda d: hd.Lasso().path(d.X, d.y, d.alphas).coefs, lambda d, coefs: coefs.toarray()
     )
-    return Case("Lasso().path", standardized, ours, peers, objective_gap(objective), 2, limit)
+    return Case("Lasso().path", with_grid(data), ours, peers, OBJECTIVE, 2, limit)
 
 
 CASES = [
@@ -130,6 +105,9 @@ CASES = [
     case(real("bardet")),
     case(fresh()),
     case(fresh()),
+    case(thinned(1000, 5000), SPARSE_PEERS),
+    case(simulated(1000, 1000), FAST_PEERS | TALL_PEERS),
+    case(simulated(2000, 1000), FAST_PEERS | TALL_PEERS, ("XᵀX", lambda d: d.X.T @ d.X)),
     case(simulated(20000, 500), TALL_PEERS, ("XᵀX", lambda d: d.X.T @ d.X)),
     case(simulated(10**6, 100), TALL_PEERS, ("XᵀX", lambda d: d.X.T @ d.X)),
     case(simulated(1000, 20000), WIDE_PEERS, ("Xᵀy", lambda d: d.y @ d.X)),

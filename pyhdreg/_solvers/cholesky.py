@@ -97,6 +97,20 @@ def remove(factor: Floats, size: int, members: Ints, position: int, carried: Flo
 
 
 @inner_kernel
+def update(factor: Floats, vectors: Floats, signs: Floats, count: int) -> None:
+    """Add sign·vvᵀ to the whole matrix, for the first `count` vectors, which are overwritten."""
+    size = unsigned(len(factor))
+    for i in range(size):
+        for t in range(count):
+            ratio = vectors[t, i] / factor[i, i]
+            growth = math.sqrt(1.0 + signs[t] * ratio * ratio)
+            kept, added = 1.0 / growth, signs[t] * ratio / growth
+            for j in range(i, size):
+                factor[i, j] = new = kept * factor[i, j] + added * vectors[t, j]
+                vectors[t, j] = growth * vectors[t, j] - ratio * new
+
+
+@inner_kernel
 def combine_rows(matrix: Floats, weights: Floats, count: int, width: int, out: Floats) -> None:
     """Set ``out[:width] = weights[:count] @ matrix[:count, :width]``."""
     for j in range(width):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn import linear_model
 
 import pyhdreg as hd
@@ -16,18 +17,47 @@ def draw(n, p, seed=0):
     return X, X[:, :2] @ [2, -1] + rng.standard_normal(n)
 
 
+def assert_optimal(X, y, path, standardize, weights=1.0):
+    spread, coefs = X.std(axis=0) if standardize else 1.0, path.coefs.toarray()
+    residuals = y - coefs @ X.T - path.intercepts[:, None]
+    pull = residuals @ X / spread / len(y) - path.levels["l2"][:, None] * coefs * spread * (
+        weights > 0
+    )
+    bounds = path.alphas[:, None] * weights
+    excess = np.abs(pull - bounds * np.sign(coefs)) - bounds * (coefs == 0)
+    assert excess.max() < 1e-8 * path.alphas[0]
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(5, 60), st.sampled_from([2, 20, 150, 900]), st.booleans())
 def test_every_candidate_is_optimal(n, p, standardize):
     X, y = draw(n, p, n)
-    path = hd.ElasticNet(standardize=standardize).path(X, y)
-    spread, coefs = X.std(axis=0) if standardize else 1.0, path.coefs.toarray()
-    residuals = y - coefs @ X.T - path.intercepts[:, None]
-    pull = residuals @ X / spread / n - path.levels["l2"][:, None] * coefs * spread
-    excess = np.abs(pull - path.alphas[:, None] * np.sign(coefs)) - path.alphas[:, None] * (
-        coefs == 0
-    )
-    assert excess.max() < 1e-8 * path.alphas[0]
+    assert_optimal(X, y, hd.ElasticNet(standardize=standardize).path(X, y), standardize)
+
+
+@settings(max_examples=80, deadline=None, derandomize=True)
+@given(
+    st.sampled_from([(8, 300), (40, 200), (90, 2000), (150, 400)]),
+    st.sampled_from([1e-5, 2e-3, 0.1, 30]),
+    st.sampled_from([2, 8, 50]),
+    st.booleans(),
+    st.sampled_from([np.asarray, sparse.csc_array]),
+)
+def test_a_grid_is_optimal_with_more_active_columns_than_rows(shape, l2, m, standardize, store):
+    X, y = draw(*shape, m)
+    weights = np.random.default_rng(m).choice([0.5, 1, 2], shape[1])
+    X[:, 7], weights[0] = X[:, 6], 0
+    net = hd.ElasticNet(l2=l2, standardize=standardize, penalty_weights=weights)
+    path = net.path(store(X), y, np.append(np.geomspace(3, 1e-4, m), 0))
+    assert_optimal(X, y, path, standardize, weights)
+    assert path.coefs[[-1]].nnz > 2 * shape[0]
+
+
+def test_a_ridge_term_lifts_the_limit_on_active_columns():
+    X, y = draw(20, 8000)
+    path = hd.ElasticNet(l2=3).path(X, y, [1, 1e-3])
+    assert_optimal(X, y, path, True)
+    assert path.coefs[[-1]].nnz > 5000
 
 
 @pytest.mark.parametrize(("n", "p"), [(40, 10), (20, 60)])

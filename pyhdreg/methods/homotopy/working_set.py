@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from .._solvers.jit import Floats, Ints
-from ..design import Problem
-from ..design.dense import submatrix
-from ..design.storage import BLOCK, blocks
-from .knots import Knots
+from ..._solvers.jit import Floats, Ints
+from ...design import Problem
+from ...design.dense import submatrix
+from ...design.storage import BLOCK, blocks
+from ..knots import Knots
 
 # A design with no more values than this stays in the processor's cache.
 _CACHED = 2**17
 _MAX_ANCHORS = 20
 _FEW_KNOTS = 6  # so few are all anchors
-_TINY = 1e-300  # stands for alpha = 0 where it multiplies a weight, which may be infinite
 
 
 class WorkingSet:
@@ -23,9 +22,12 @@ class WorkingSet:
     columns : ndarray of int
         In increasing order.
     matrix : ndarray
-        Their Gram matrix if `is_gram`; else the whole design (n, p), which is then small.
+        Their Gram matrix if `is_gram`. Else their values: (columns, n) after `drop_gram`, and
+        (n, p) for a design that is so small that it is held whole.
     urgency : ndarray (p,)
         How close each column is to entering. Those with infinity must be in the next set.
+    top : float
+        The least level at which no column is active.
     noise : float
         Correlations below this are rounding error.
     """
@@ -35,7 +37,8 @@ class WorkingSet:
         strength = np.abs(problem.xty)
         self.noise = max(1e-10 * float(strength.max()), 1e-14 * problem.tss**0.5)
         self.urgency = (strength > self.noise) * strength / weights
-        self.columns, self.is_gram = np.empty(0, np.intp), True
+        self.top = float(self.urgency.max())
+        self.columns, self.is_gram, self._wants_gram = np.empty(0, np.intp), True, True
         self.matrix: Floats = np.empty((0, 0))
         # The columns' values, while they are few enough to keep: reading them again is slow.
         self._block: Floats | None = np.empty((0, problem.design.n))
@@ -50,13 +53,21 @@ class WorkingSet:
         design, count = self.problem.design, np.count_nonzero(self.urgency == np.inf) + extra
         n, p = design.n, design.p
         uses_few = (self.is_short and 2 * count <= p) or p > 3 * n
-        if uses_few and n * p <= _CACHED and not design.has_whole_gram:
+        if not self._wants_gram:
+            self._hold(np.arange(p) if count >= 0.8 * p else _most_urgent(self.urgency, count))
+        elif uses_few and n * p <= _CACHED and not design.has_whole_gram:
             self.columns, self.is_gram = np.arange(p), False
             self.matrix = design.columns(self.columns, order="F").T
         elif count >= 0.8 * p or (design.prefers_gram and (design.has_whole_gram or not uses_few)):
             self.columns, self.matrix = np.arange(p), design.whole_gram
         else:
             self._hold(_most_urgent(self.urgency, count))
+
+    def drop_gram(self) -> None:
+        """Hold only the columns' values from now on."""
+        if self._block is None or self.is_whole:
+            self._block = self.problem.design.columns(self.columns)
+        self.matrix, self.is_gram, self._wants_gram = self._block, False, False
 
     def certify(self, knots: Knots) -> int:
         """Check the columns outside; return how many knots hold, and renew `urgency`.
@@ -66,29 +77,36 @@ class WorkingSet:
         which clears nearly every column. The rest are checked at each knot.
         """
         anchors = _choose_anchors(knots)
-        excess = self._correlations(knots.take(anchors))
-        np.abs(excess, out=excess)
-        self.urgency = excess[-1] / self.weights
-
-        for row, alpha in zip(excess, knots.alphas[anchors], strict=True):
-            row -= max(alpha, _TINY) * self.weights + self.noise  # by how much it is too large
-        excess[:, self.columns] = -np.inf
-        failed = np.flatnonzero(excess[1:].max(axis=1) > 0)
-        if anchors.size == knots.alphas.size and not failed.size:
-            return anchors.size
+        alphas = knots.alphas[anchors, None]
+        levels = self._entry_levels(self._correlations(knots.take(anchors)), slice(None))
+        inside, levels[:, self.columns] = levels[:, self.columns], -np.inf
+        failed = np.flatnonzero(levels[1:].max(axis=1) > alphas[1:, 0])
         stop = failed[0] + 2 if failed.size else anchors.size
-        end, excess = anchors[stop - 1] + 1, excess[:stop]
-        slack = self._detours(knots.take(slice(end)), anchors[:stop])
-        suspects = np.flatnonzero((excess > -slack[:, None]).any(axis=0))
+        end, suspects = anchors[stop - 1] + 1, failed[:0]
+        if failed.size or anchors.size < end:
+            slack = self._detours(knots.take(slice(end)), anchors[:stop])
+            is_near = levels[:stop] + slack[:, None] / self.weights > alphas[:stop]
+            suspects = np.flatnonzero(is_near.any(axis=0))
+        worst = levels[stop - 1].argmax()
 
+        # What matters is the rest of the way. Near alpha = 0, correlations are only rounding.
+        levels[:, self.columns], ahead = inside, slice(stop - 1, None)
+        self.urgency = (levels[ahead] / np.maximum(alphas[ahead], 1e-6 * self.top)).max(axis=0)
+        if not suspects.size:
+            return int(end)
         first = self._first_violations(knots.take(slice(1, end)), suspects) + 1
-        valid = int(first.min(initial=end))
-        if valid == end and failed.size:  # the two ways of computing differ by rounding
-            self.urgency[excess[-1].argmax()] = np.inf
-            return end - 1
-        order = np.lexsort((-excess[-1, suspects], first))[: max(self.columns.size // 2, 32)]
+        if first.min() == end and failed.size:  # the two ways of computing differ by rounding
+            first[suspects == worst] = end - 1
+        order = np.lexsort((-self.urgency[suspects], first))[: max(self.columns.size // 2, 32)]
         self.urgency[suspects[order[first[order] < end]]] = np.inf
-        return valid
+        return int(first.min())
+
+    def _entry_levels(self, correlations: Floats, columns: Ints | slice) -> Floats:
+        """Overwrite correlations with the levels below which they exceed their bounds."""
+        np.abs(correlations, out=correlations)
+        correlations -= self.noise
+        correlations /= self.weights[columns]
+        return correlations
 
     def _hold(self, chosen: Ints) -> None:
         """Replace the columns, and reuse what is known of those that stay."""
@@ -97,7 +115,7 @@ class WorkingSet:
         is_new = np.append(self.columns, -1)[at] != chosen
         new, at[is_new] = np.flatnonzero(is_new), 0
         is_dear = design.features.storage.is_sparse or chosen.size * design.n > 2 * BLOCK
-        if is_dear or design.has_whole_gram or self._block is None:
+        if self._block is None or (self.is_gram and (is_dear or design.has_whole_gram)):
             self._block = None
         elif new.size == chosen.size:
             self._block = design.columns(chosen)
@@ -106,7 +124,9 @@ class WorkingSet:
             self._block[new] = design.columns(chosen[new], order="K")
 
         block = self._block
-        if 2 * new.size > chosen.size:
+        if block is not None and not self.is_gram:
+            self.matrix = block
+        elif 2 * new.size > chosen.size:
             self.matrix = design.gram(chosen) if block is None else block @ block.T
         else:
             rows = design.gram(chosen[new], chosen) if block is None else block[new] @ block.T
@@ -130,18 +150,21 @@ class WorkingSet:
     def _detours(self, knots: Knots, anchors: Ints) -> Floats:
         """Return how far the residual strays from its chords, on either side of each anchor."""
         detour = knots.coefs - knots.take(anchors).coefs_at(knots.alphas)
-        gram = submatrix(self.matrix, np.searchsorted(self.columns, knots.columns))
-        lengths = np.sqrt(np.abs(np.einsum("ij,ij->i", detour @ gram, detour)))
+        used = self.columns.searchsorted(knots.columns)
+        if self.is_gram:
+            lengths = np.sqrt(np.abs(np.vecdot(detour @ submatrix(self.matrix, used), detour)))
+        else:
+            lengths = np.linalg.norm(detour @ self.matrix[used], axis=1)
         between = np.maximum.reduceat(lengths, anchors[:-1])
         return np.maximum(np.append(between, 0.0), np.append(0.0, between))
 
     def _first_violations(self, knots: Knots, suspects: Ints) -> Ints:
         """Return the first knot at which each suspect exceeds its bound, or else their number."""
-        first, alphas = np.empty_like(suspects), np.maximum(knots.alphas[:, None], _TINY)
+        first, alphas = np.empty_like(suspects), knots.alphas[:, None]
         height = 0 if self._block is None else self.problem.design.n
         for part in blocks(suspects.size, max(*knots.coefs.shape, height)):
-            bounds = alphas * self.weights[suspects[part]] + self.noise
-            broken = np.abs(self._correlations(knots, suspects[part])) > bounds
+            some = suspects[part]
+            broken = self._entry_levels(self._correlations(knots, some), some) > alphas
             first[part] = np.where(broken.any(axis=0), broken.argmax(axis=0), alphas.size)
         return first
 

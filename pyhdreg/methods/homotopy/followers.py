@@ -1,0 +1,119 @@
+"""The ways to extend a path on its working set. Each keeps a Cholesky factor between stages."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..._solvers.active_set import Objective
+from ..._solvers.dual_net import follow_residual
+from ..._solvers.homotopy import AT_FLOOR, AT_SIZE, STALLED, UNDER_WAY, follow_grid, follow_knots
+from ..._solvers.jit import Floats
+from ..knots import Knots
+from .working_set import WorkingSet
+
+#: A stage's status when it has all the columns that were asked for, and the path may go on.
+STAGE_DONE = -1
+
+# With nothing to certify, a grid needs no pause before so many columns are active.
+_QUICK = 512
+
+
+class Follower(ABC):
+    """Follows a path for as long as no more than `max_size` columns are active."""
+
+    def __init__(self, working: WorkingSet, ridge: Floats, max_size: int) -> None:
+        design = working.problem.design
+        self.working, self.ridge, self.max_size = working, ridge, max_size
+        self.max_rank = design.p if ridge.any() else design.max_rank
+        #: The columns that `factor` stands for, which the working set must keep.
+        self.members, self.factor = np.empty(0, np.intp), np.empty((0, 0))
+
+    @abstractmethod
+    def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
+        """Go on until about `size` columns are active; return knots from `start` on, and why."""
+
+    def _blank(self, start: Knots, alphas: Floats) -> tuple[Objective, Floats]:
+        """Return the problem on the working set, and room for its fits at `alphas`."""
+        working, columns = self.working, self.working.columns
+        coefs = np.zeros((alphas.size, columns.size))
+        coefs[0, columns.searchsorted(start.columns)] = start.coefs[0]
+        vectors = working.problem.xty[columns], working.weights[columns], self.ridge[columns]
+        return Objective(working.matrix, working.is_gram, *vectors, working.noise), coefs
+
+    def _run(
+        self, kernel: Callable[..., Any], start: Knots, alphas: Floats, max_size: int, stop: float
+    ) -> tuple[Knots, int]:
+        """Run one of the kernels that keep the active columns' factor."""
+        columns, size, known = self.working.columns, self.members.size, self.factor
+        if len(known) < (room := min(max_size, self.max_rank, columns.size) + 1):
+            # Rows whose length is an odd number of cache lines do not evict each other.
+            self.factor = np.empty((room, room // 16 * 16 + 24))
+            self.factor[:size, :size] = known[:size, :size]
+        members = np.empty(len(self.factor), np.intp)
+        members[:size] = columns.searchsorted(self.members)
+        objective, coefs = self._blank(start, alphas)
+        count, status, size = kernel(
+            objective, members, self.factor, size, (max_size, self.max_rank), stop, alphas, coefs
+        )
+        self.members = columns[members[:size]]
+        return self._found(alphas[:count], coefs[:count], status)
+
+    def _found(self, alphas: Floats, coefs: Floats, status: int) -> tuple[Knots, int]:
+        if status == STALLED:
+            if alphas[-1] >= 1e-8 * self.working.top:
+                raise RuntimeError(f"The lasso path is stuck at alpha={alphas[-1]:.6g}.")
+            # Only rounding error is left to fit, and near copies would trade places for ever.
+            alphas, coefs, status = np.append(alphas, 0.0), np.vstack([coefs, coefs[-1]]), AT_FLOOR
+        return Knots(alphas, self.working.columns, coefs), status
+
+
+class ByKnots(Follower):
+    """Visits every knot."""
+
+    def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
+        level, room = start.alphas[0], 3 * (min(size, self.max_rank) - start.columns.size) + 64
+        found, status = self._run(follow_knots, start, np.full(room, level), size, 0.0)
+        # Rounding can put the event at which the last run stopped a hair below its own knot.
+        hair = min(1e-13 * self.working.top, 1e-6 * level)
+        if found.alphas.size > 1 and found.alphas[1] > level - hair:
+            found.alphas[1], found.coefs[1] = level, found.coefs[0]
+            found = found.take(slice(1, None))
+        return found, STAGE_DONE if status == AT_SIZE and size < self.max_size else status
+
+
+class ByLeaps(Follower):
+    """Visits the decreasing levels of `grid`, and leaps over the knots where they are many."""
+
+    def __init__(self, working: WorkingSet, ridge: Floats, max_size: int, grid: Floats) -> None:
+        super().__init__(working, ridge, max_size)
+        self.grid = grid
+
+    def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
+        alphas = np.concatenate([start.alphas, self.grid[self.grid < start.alphas[0]]])
+        pause = max(size, _QUICK) if self.working.is_whole and not self.ridge.any() else size
+        found, status = self._leap(start, alphas, pause)
+        return found, STAGE_DONE if status == UNDER_WAY else status
+
+    def _leap(self, start: Knots, alphas: Floats, pause: int) -> tuple[Knots, int]:
+        return self._run(follow_grid, start, alphas, self.max_size, pause)
+
+
+class ByResidual(ByLeaps):
+    """Solves for the residual, which is quicker once a ridge term has let in about n columns."""
+
+    def __init__(self, working: WorkingSet, ridge: Floats, grid: Floats) -> None:
+        super().__init__(working, ridge, ridge.size, grid)
+        self.factor = np.eye(working.problem.design.n)
+        working.drop_gram()
+
+    def _leap(self, start: Knots, alphas: Floats, pause: int) -> tuple[Knots, int]:
+        working, (objective, coefs) = self.working, self._blank(start, alphas)
+        is_member = np.zeros(working.columns.size, bool)
+        is_member[working.columns.searchsorted(self.members)] = True
+        count, status = follow_residual(
+            objective, working.problem.y, is_member, self.factor, pause, alphas, coefs
+        )
+        self.members = working.columns[is_member]
+        return self._found(alphas[:count], coefs[:count], status)

@@ -1,0 +1,116 @@
+"""From stage to stage: choose a working set, follow the path on it, and certify the result."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..._solvers.homotopy import AT_SIZE, UNDER_WAY
+from ..._solvers.jit import Bools, Floats
+from ...design import Problem
+from ...rules.auto import MAX_SHARE
+from ..knots import Knots
+from .followers import STAGE_DONE, ByKnots, ByLeaps, ByResidual, Follower
+from .working_set import WorkingSet
+
+#: The most columns that a Cholesky factor may hold: its cost grows with the cube of this.
+MAX_ACTIVE = 5000
+
+_FIRST_STAGE = 64
+# A grid gets more levels where its own fall by more than this ratio.
+_LEAST_RATIO = 0.85
+# Coefficients that come from the residual lose as many digits as the ridge term is small.
+_LEAST_RIDGE = 1e-3
+
+#: Which of some knots are far enough.
+Goal = Callable[[Knots], Bools]
+
+
+def trace_lasso(
+    problem: Problem,
+    weights: Floats,
+    *,
+    ridge: Floats | None = None,
+    grid: Floats | None = None,
+    max_size: int | None = None,
+    first_size: int = _FIRST_STAGE,
+    goal: Goal | None = None,
+) -> Iterator[Knots]:
+    """Yield ever longer beginnings of the lasso path.
+
+    It minimises ``(RSS + ridge @ b**2) / 2 + alpha * weights @ abs(b)``. The path runs from the
+    empty fit down to 0, or until it would need more than `max_size` columns. Given a decreasing
+    `grid`, it ends with that, and has its levels and a few others in place of the knots.
+
+    The first beginning has about `first_size` columns. With a `goal`, the path is expected to be
+    short, and a beginning also ends at the first knot that meets it.
+    """
+    n, p = problem.design.n, problem.design.p
+    ridge, cap = np.zeros(p) if ridge is None else ridge, p if max_size is None else max_size
+    working = WorkingSet(problem, weights, is_short=goal is not None)
+    follower: Follower
+    if grid is None:
+        follower, floor = ByKnots(working, ridge, min(cap, MAX_ACTIVE)), 0.0
+    else:
+        grid, floor = _fill_gaps(working.top, grid), grid[-1]
+        follower = ByLeaps(working, ridge, min(cap, MAX_ACTIVE), grid)
+    suits_residual = cap == p > 1.5 * n and ridge.min() >= _LEAST_RIDGE
+
+    knots = Knots(np.array([working.top]), follower.members, np.empty((1, 0)))
+    size, status = _next_size(0, first_size, n), UNDER_WAY
+    while True:
+        if knots.alphas[-1] > floor:
+            knots, status = _extend(knots, follower, min(size, follower.max_size), goal)
+        complete = bool(knots.alphas[-1] <= floor) or (status == AT_SIZE and cap <= MAX_ACTIVE)
+        yield Knots(*knots[:3], complete)
+        if complete:
+            return
+        if status == AT_SIZE:
+            raise ValueError(
+                f"The exact lasso path is limited to {MAX_ACTIVE} active columns, which it reached "
+                f"at alpha={knots.alphas[-1]:.4g}. Set max_features or a larger alpha, or use "
+                "GroupLasso() with no groups, which solves the lasso on a grid without this limit."
+            )
+        held = size if grid is None else int(np.count_nonzero(knots.coefs[-1]))
+        step = max(min(held, 128), held // 4, first_size)
+        size = max(_next_size(held, held + step, n), size + 1)
+        if grid is not None and suits_residual and held > 0.7 * n:
+            follower, suits_residual = ByResidual(working, ridge, grid), False
+
+
+def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> tuple[Knots, int]:
+    """Add certified knots until about `size` columns are active; also return the last status."""
+    working, is_retry = follower.working, False
+    while True:
+        start = knots.take(slice(-1, None)).trimmed()
+        if not working.is_whole:
+            working.urgency[start.columns] = working.urgency[follower.members] = np.inf
+            extra = 7 * max(min(size, follower.max_rank) - start.columns.size, 0) // 2 + 48
+            working.choose(extra // 3 if is_retry else extra)
+        found, status = follower.follow(start, size)
+        if goal and (met := goal(found)[1:]).any():
+            found, status = found.take(slice(met.argmax() + 2)), STAGE_DONE
+        found = found.trimmed()
+        valid = count = found.alphas.size
+        if not working.is_whole and count > 1:
+            valid = working.certify(found)
+        if is_retry := valid < count:
+            found, status = found.take(slice(valid)).trimmed(), UNDER_WAY
+        knots = knots.followed_by(found)
+        # No rule waits for a stage of a grid, so its next pass may as well reach further.
+        if status != UNDER_WAY or (valid > 1 and isinstance(follower, ByLeaps)):
+            return knots, status
+        if is_retry:  # the working set then only grows, so the loop ends
+            working.urgency[working.columns] = np.inf
+
+
+def _next_size(size: int, wanted: int, n: int) -> int:
+    """Pause where the default rule stops looking: the rest of a path is the dearest part."""
+    edge = int(MAX_SHARE * n) + 1
+    return edge if size < edge <= 1.3 * wanted and n > _FIRST_STAGE else wanted
+
+
+def _fill_gaps(top: float, grid: Floats) -> Floats:
+    """Add levels where `grid` has long steps, which are slow to leap and dear to take back."""
+    if grid[0] >= _LEAST_RATIO * top and (grid[1:] >= _LEAST_RATIO * grid[:-1]).all():
+        return grid
+    return np.union1d(grid, np.maximum(top * _LEAST_RATIO ** np.arange(60.0), grid[-1]))[::-1]
