@@ -85,7 +85,8 @@ def _still_improves(fits: GroupFits, penalty: GroupPenalty) -> bool:
     """Tell whether lower levels may be better than the last.
 
     They may if its fit is far from saturated, is no worse by GCV than the one before, and leaves
-    some threshold that is not negligible beside the noise.
+    some threshold that is not negligible beside the noise. A concave penalty has little shrinkage
+    to undo, so its threshold must be above the noise: GCV would reward it for fitting that.
     """
     design, last = fits.problem.design, np.array([len(fits) - 2, len(fits) - 1])
     n, n_tasks = design.n - design.n_free, fits.latent.shape[1]
@@ -94,7 +95,8 @@ def _still_improves(fits: GroupFits, penalty: GroupPenalty) -> bool:
         return False
     before, now = (fits.residuals(last).reshape(2, -1) ** 2).sum(axis=1) / (n - df) ** 2
     threshold = fits.mus[-1] * penalty.weights[np.isfinite(penalty.weights)].max()
-    return bool(now <= before * (1 + 1e-6) and threshold**2 > 0.01 * now * n)
+    least = 1.2 if penalty.concavity else 0.1
+    return bool(now <= before * (1 + 1e-6) and threshold > least * np.sqrt(now * n))
 
 
 def _candidates(
