@@ -46,6 +46,12 @@ def principal_components(design: Design) -> Components:
     return cache[key]
 
 
+def lacks_components(design: Design) -> bool:
+    """Tell whether `principal_components` would have to compute them, and would agree to."""
+    is_cached = ("components", design) in design.features.cache
+    return not is_cached and min(design.n, design.live.size) <= MAX_ORDER
+
+
 def _is_graded(design: Design) -> bool:
     """Tell whether a few unscaled columns are so large that ZZᵀ would lose the others."""
     unit = design.unit[design.live]

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats
-from ..candidates import Levels
-from ..candidates.principal import PrincipalFits, principal_components
-from ..design import Design, Features, Problem
+from ..candidates import Candidates, Levels
+from ..candidates.principal import PrincipalFits, lacks_components, principal_components
+from ..candidates.ridge import OneRidge, solve_ridge, suits_cholesky
+from ..design import Data, Design, Features, Problem
 from ..design.storage import MAX_DENSE
 from ..path import LinearPath, Path
-from ..rules import Rule
+from ..rules import Rule, Selection
 from .arguments import read_counts
+from .base import Method
 from .linear import LinearMethod
 
 #: The most coefficients, over all the candidates, that a fit keeps in its `path_`.
@@ -35,6 +37,13 @@ class LevelsPath(Path):
         )
 
     intercepts = coefs
+
+
+class SolvedPath(LinearPath):
+    """The record of a `OneRidge`, which is fitted again if a rule is to score it."""
+
+    def _revive(self, method: Method, problem: Problem) -> Candidates:
+        return Path._revive(self, method, problem)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -105,6 +114,28 @@ class Ridge(PrincipalMethod):
     alpha: ArrayLike | None = None
     _: KW_ONLY
     select: str | Rule = "loo"
+
+    def _fit(self, data: Data) -> Self:
+        levels, design = self._levels(), self._design(data.features)
+        if levels is None or levels["alpha"].size > 1 or not lacks_components(design):
+            return super()._fit(data)
+        if not suits_cholesky(design, alpha := levels["alpha"][0]):
+            return super()._fit(data)
+        self._rule()  # checks `select`, although nothing is selected
+        problem = self._problem(data)
+        coefs, trace = solve_ridge(problem, alpha)
+        fit = OneRidge(
+            method=self,
+            problem=problem,
+            levels=levels,
+            columns=design.live,
+            coefs=coefs,
+            trace=trace,
+        )
+        return self._finish(fit, Selection(np.full(1, np.nan), 0, reason="the caller"))
+
+    def _record(self, fits: Any) -> Any:
+        return SolvedPath(fits) if isinstance(fits, OneRidge) else super()._record(fits)
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[PrincipalFits]:
         variances = principal_components(problem.design).variances

@@ -122,3 +122,25 @@ def test_many_responses_score_as_single_ones(method, p):
     X, Y = rng.standard_normal((30, p)), rng.standard_normal((30, 3))
     for y, fit in zip(Y.T, method().fit(X, Y).estimators_, strict=True):
         assert_allclose(fit.selection_["score"], method().fit(X, y).selection_["score"])
+
+
+@pytest.mark.parametrize("shape", [(150, 70), (70, 150), (70, 70)])
+@pytest.mark.parametrize("alpha", [0, 1e-4, 1.0, 1e9])
+@pytest.mark.parametrize("standardize", [True, False])
+def test_one_level_equals_that_level_of_a_grid(shape, alpha, standardize):
+    rng = np.random.default_rng(0)
+    X, (y, weights) = (
+        rng.standard_normal(shape) * rng.uniform(1, 5, shape[1]),
+        rng.random((2, shape[0])),
+    )
+    X[:, 5], X[:, 6] = 1.0, X[:, 7]
+    options = {"standardize": standardize, "unpenalized": [0, 1]}
+    fit = hd.Ridge(alpha, **options).fit(X, y, weights)
+    grid = hd.Ridge([alpha, 2e9], **options).fit(X, y, weights)
+    assert_allclose(fit.coef_, grid.path_[1].coef, rtol=1e-7, atol=1e-12 / (1 + alpha))
+    assert_allclose(fit.intercept_, grid.path_[1].intercept)
+    for name in ("df", "rss"):
+        assert_allclose(fit.selection_[name], grid.selection_[name][1], atol=1e-12)
+    if alpha:
+        scored = fit.path_.select("loo", X, y, weights)
+        assert_allclose(scored.selection_["score"], grid.selection_["score"][1])

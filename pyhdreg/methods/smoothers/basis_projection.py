@@ -9,9 +9,9 @@ from math import comb
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dtrtri
 
 from ..._solvers.jit import Floats, Ints
+from ..._solvers.triangle import invert_lower
 from ...candidates import Levels, Spaces
 from ...candidates.spectral import Basis, SpectralFits
 from ...design import Features, Problem
@@ -241,7 +241,7 @@ def _span(triangle: Floats, ends: Ints) -> tuple[Floats | None, Floats, Ints]:
     """
     height, width = triangle.shape
     if height == width and np.abs(triangle.diagonal()).min() > _DEPENDENT:
-        mixing = dtrtri(triangle)[0].T
+        mixing = invert_lower(triangle.T.copy())
         if np.abs(mixing).max() * np.sqrt(width) < 1 / _DEPENDENT:
             return None, mixing, ends[1:]
     vectors, mixing, ranks = np.empty((width, height)), np.zeros((width, width)), [0]
