@@ -47,7 +47,7 @@ def test_choosing_again_solves_nothing_again(rule, solves):
     assert fit.get_params()["select"] == rule
 
 
-@pytest.mark.parametrize("rule", ["cv", "slope", Largest()], ids=str)
+@pytest.mark.parametrize("rule", [hd.CrossValidation(whole_path=True), "slope", Largest()], ids=str)
 def test_a_stopped_path_is_taken_further(rule):
     stopped = hd.Lasso(select="linselect").fit(X, Y).path_
     length, fit = len(stopped), stopped.select(rule, X, Y)

@@ -6,7 +6,6 @@ import numpy as np
 
 from .cholesky import append, combine_rows, eliminate, remove, solve_backward, solve_forward
 from .jit import Floats, Ints, inner_kernel, kernel, signed
-from .supports import DEPENDENT
 
 #: The most columns that enter in one pass over the factor.
 BATCH = 32
@@ -56,6 +55,12 @@ class ActiveSet(NamedTuple):
     work: Floats
 
 
+@inner_kernel
+def padded(length: int) -> int:
+    """Lengthen rows to an odd number of cache lines, so that they do not evict each other."""
+    return length // 16 * 16 + 24
+
+
 @kernel
 def make_active_set(objective: Objective, members: Ints, factor: Floats) -> ActiveSet:
     """Allocate the rest of a set, which has room for as many columns as `factor` has rows."""
@@ -66,7 +71,7 @@ def make_active_set(objective: Objective, members: Ints, factor: Floats) -> Acti
         np.zeros((room, 2)),
         np.empty(room),
         np.empty(room, np.intp),
-        np.empty((room, width)),
+        np.empty((room, padded(width))),
         np.empty(width, np.intp),
         np.empty(width),
         np.empty(width),
@@ -109,7 +114,7 @@ def load(objective: Objective, state: ActiveSet, size: int, coef: Floats) -> int
     for j in range(width):
         if coef[j] != 0.0 and sign[j] == 0.0:
             state.queue[0], state.corr[state.place[j]] = j, coef[j]
-            size = enter(objective, state, size, signed(1), np.bool_(True))
+            size = enter(objective, state, size, signed(1), -np.inf)
     for i in range(size):
         state.solution[i] = coef[members[i]]
     correlate(objective, state, size)
@@ -142,10 +147,10 @@ def correlate(objective: Objective, state: ActiveSet, size: int) -> None:
 
 
 @inner_kernel
-def enter(objective: Objective, state: ActiveSet, size: int, count: int, forced: bool) -> int:
+def enter(objective: Objective, state: ActiveSet, size: int, count: int, least: float) -> int:
     """Activate ``queue[:count]`` with the signs of their correlations; return the new size.
 
-    Unless `forced`, a column that depends on the active ones stays idle.
+    A column stays idle if the active ones leave no more than the share `least` of its square.
     """
     members, factor, forward, known = state.members, state.factor, state.forward, size
     for t in range(count):
@@ -165,7 +170,7 @@ def enter(objective: Objective, state: ActiveSet, size: int, count: int, forced:
             solved[i] = total / factor[i, i]
         square = row[j] + objective.ridge[j]
         pivot = append(factor, size, solved, square)
-        if not (forced or pivot > DEPENDENT * square):
+        if pivot <= least * square:
             continue
         factor[size, size], members[size] = np.sqrt(max(pivot, _LEAST_PIVOT)), j
         state.sign[j] = 1.0 if state.corr[state.place[j]] > 0.0 else -1.0

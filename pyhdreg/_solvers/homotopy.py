@@ -15,6 +15,7 @@ from .active_set import (
     solve,
 )
 from .jit import Floats, Ints, inner_kernel, kernel, signed
+from .supports import DEPENDENT
 
 #: Where the path stands: at its floor, with a full support, free to go on, or stuck among ties.
 AT_FLOOR, AT_SIZE, UNDER_WAY, STALLED = 0, 1, 2, 3
@@ -161,7 +162,7 @@ def _step(
     if size == max_size:
         return reached, size, ties, AT_SIZE
     state.queue[0] = lowest
-    return reached, enter(objective, state, size, signed(1), np.bool_(True)), ties, UNDER_WAY
+    return reached, enter(objective, state, size, signed(1), -np.inf), ties, UNDER_WAY
 
 
 @inner_kernel
@@ -212,7 +213,7 @@ def _leap(
                 if size + queued < max_size:
                     state.queue[queued], queued = j, queued + 1
             if queued == BATCH or j == coef.size - 1:
-                size, queued = enter(objective, state, size, queued, np.bool_(False)), signed(0)
+                size, queued = enter(objective, state, size, queued, DEPENDENT), signed(0)
         if is_optimal:
             changes = 0
             for j in range(coef.size):

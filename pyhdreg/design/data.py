@@ -1,6 +1,7 @@
 """Validation: the one place that reads the caller's X, y and row weights."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -31,6 +32,18 @@ class Features:
     whole: "Features | None" = None
     #: What has been computed from these rows, shared by every method and response.
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def moments(self) -> tuple[Floats, Floats]:
+        """The columns' means, and their sums of squares about them. This pass checks the values."""
+        n = self.rows.size
+        weights = np.ones(n) if self.weights is None else self.weights
+        with np.errstate(invalid="ignore", over="ignore"):
+            mean, squares = self.storage.moments(self.rows, weights)
+            finite = np.isfinite(squares + n * mean**2)
+        if not finite.all():
+            self.refuse(int(finite.argmin()))
+        return mean, squares
 
     def matrix(self, columns: Ints | None = None) -> Floats:
         """Return a dense copy (n, columns) in the caller's units."""

@@ -11,6 +11,7 @@ from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
 from .data import Features
 from .dense import submatrix
+from .folds import products_by_difference
 from .schema import Schema
 from .storage import MAX_DENSE, Job, Storage, blocks, check_dense_size
 
@@ -47,7 +48,7 @@ class Design:
         weights = features.weights
         self.root = np.ones(self.n) if weights is None else np.sqrt(weights)
 
-        mean, squares = _moments(features)
+        mean, squares = features.moments
         if fit_intercept:
             self.centre = mean
             squares = np.where(squares > self.n * (ROUNDING * mean) ** 2, squares, 0.0)
@@ -97,6 +98,9 @@ class Design:
     @cached_property
     def whole_gram(self) -> Floats:
         """The inner products of all columns, (p, p). Do not write to it."""
+        is_plain = self.fit_intercept and not self.unpenalized.size
+        if is_plain and (products := products_by_difference(self.features)) is not None:
+            return self._scaled(products, slice(None), slice(None))
         return self._gram(np.arange(self.p), None)
 
     @cached_property
@@ -277,9 +281,12 @@ class Design:
             out = features.storage.gram(features.rows, features.weights, self.centre, left, right)
             if len(self._basis):
                 out -= self._loadings[:, left].T @ self._loadings[:, other]
-        out *= self.scale[left, None]
-        out *= self.scale[other]
-        return out
+        return self._scaled(out, left, other)
+
+    def _scaled(self, products: Floats, left: Ints | slice, right: Ints | slice) -> Floats:
+        products *= self.scale[left, None]
+        products *= self.scale[right]
+        return products
 
     def _remainders(self, part: slice, columns: Ints) -> Floats:
         """Return what the unpenalised columns leave of some others, on some of the rows."""
@@ -314,19 +321,6 @@ class Design:
         self._worn = np.zeros(self.p, bool)
         self._worn[doubtful] = left[doubtful] > 0
         return left
-
-
-def _moments(features: Features) -> tuple[Floats, Floats]:
-    if "moments" not in features.cache:
-        n = features.rows.size
-        weights = np.ones(n) if features.weights is None else features.weights
-        with np.errstate(invalid="ignore", over="ignore"):
-            mean, squares = features.storage.moments(features.rows, weights)
-            finite = np.isfinite(squares + n * mean**2)
-        if not finite.all():
-            features.refuse(int(finite.argmin()))
-        features.cache["moments"] = mean, squares
-    return features.cache["moments"]
 
 
 def _inverse_root(squares: Floats) -> Floats:

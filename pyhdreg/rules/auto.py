@@ -10,12 +10,10 @@ import numpy as np
 from .._solvers.jit import Floats
 from ..candidates import Candidates
 from .base import Rule, Selection
-from .capped import share_of_rows
+from .capped import MAX_SHARE, share_of_rows
 from .cross_validation import CrossValidation
 from .linselect import LinSelect
 
-#: Past this share of the rows, the leave-one-out error of an adaptive fit is too noisy to use.
-MAX_SHARE = 0.7
 # What a rival pays for that noise, in units of √(added df)/(n − df); and what it pays once the
 # evidence against LinSelect exceeds what is needed by a whole standard error.
 _CAUTIOUS, _BOLD = 2.5, 0.75

@@ -13,6 +13,9 @@ from .._solvers.jit import Floats
 from ..candidates import Candidates
 from .base import Rule, Selection
 
+#: Past this share of the rows, the leave-one-out error of an adaptive fit is too noisy to use.
+MAX_SHARE = 0.7
+
 # Columns also leave a path, so it is followed this far past the cap before it is given up.
 _OVERSHOOT = 1.25
 

@@ -1,6 +1,7 @@
 """What the rules that refit on part of the rows have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from .._solvers.jit import Floats, Ints
 from ..candidates import Candidates
 from ..progress import progress
 from .base import Rule, Selection
-from .capped import share_of_rows
+from .capped import MAX_SHARE, share_of_rows
 
 #: Training and test positions, among the rows in use.
 Split = tuple[Ints, Ints]
@@ -23,23 +24,41 @@ class Resampling(Rule, ABC):
     Each refit starts from the raw training rows, so it redoes the centring, the scaling and any
     grouping or ranking.
 
+    The end of a path that interpolates is its dearest part. It is left out if, at 0.7·n degrees
+    of freedom, the error is 5% above a minimum that lies before n/2.
+
     Parameters
     ----------
     one_se : bool
         Take the simplest candidate within one standard error of the best. It needs two splits.
     n_jobs : int, optional
         How many refits joblib makes at once.
+    whole_path : bool
+        Follow the path to its end in any case.
     random_state : int, optional
         The seed of the splits; by default the estimator's.
     """
 
     one_se: bool = False
     n_jobs: int | None = None
+    whole_path: bool = False
     random_state: int | None = None
+
+    stops_early = True
 
     @abstractmethod
     def splits(self, fits: Candidates) -> list[Split]:
         """Return the splits."""
+
+    def run(self, stages: Iterable[Candidates]) -> tuple[Candidates, Selection]:
+        def worth_refitting() -> Iterator[Candidates]:
+            may_stop = not self.whole_path
+            for fits in stages:
+                if fits.complete or (may_stop and _is_near_interpolation(fits)):
+                    may_stop = False
+                    yield fits
+
+        return super().run(worth_refitting())
 
     def choose(self, fits: Candidates) -> Selection:
         splits = self.splits(fits)
@@ -56,6 +75,8 @@ class Resampling(Rule, ABC):
         if _nearly_interpolates(fits, selection):
             admitted = fits.df <= np.maximum(share_of_rows(fits, 0.9), fits.df.min())
             selection.index = int(np.where(admitted, scores, np.inf).argmin())
+        if not fits.complete and scores[-1] > 1.05 * scores[selection.index]:
+            selection.settled = bool(fits.rough_df[selection.index] < share_of_rows(fits, 1 / 2))
         if len(splits) > 1:
             selection.parts["se"] = _standard_errors(sums / sizes[:, None], sizes, scores)
         if self.one_se:
@@ -77,6 +98,13 @@ def _standard_errors(errors: Floats, sizes: Floats, means: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         variances = np.average((errors / means - 1) ** 2, axis=0, weights=sizes)
     return means * np.sqrt(variances / (sizes.size - 1))
+
+
+def _is_near_interpolation(fits: Candidates) -> bool:
+    is_one_path = len(fits.levels) == 1 and not fits.restarts.size
+    if not (is_one_path and fits.is_adaptive and fits.can_interpolate):
+        return False
+    return bool(fits.rough_df[-1] > share_of_rows(fits, MAX_SHARE))
 
 
 def _nearly_interpolates(fits: Candidates, selection: Selection) -> bool:

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import linear_model
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.preprocessing import StandardScaler
@@ -101,6 +102,39 @@ def test_a_refit_gets_no_credit_for_the_column_that_enters_at_its_knot():
         wide = rng.standard_normal((100, 30))
         y = wide[:, :3] @ [9, 3, 1] + 0.1 * rng.standard_normal(100)
         assert {0, 1, 2} <= set(hd.Lasso(select="holdout", refit=True).fit(wide, y).support_)
+
+
+@pytest.mark.parametrize("kind", ["plain", "large mean", "outlier", "constant", "sparse"])
+def test_the_folds_of_tall_data_have_the_errors_of_separate_fits(kind):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((400, 12)) * (rng.uniform(size=(400, 12)) < 0.3) + (kind != "sparse")
+    y, alphas = X[:, :4].sum(axis=1) + rng.standard_normal(400), [0.3, 0.03, 0.0]
+    X[:, 0] += 1e9 * (kind == "large mean")
+    X[5, 1] += 1e7 * (kind == "outlier")
+    X[:, 2] *= kind != "constant"
+    splits = list(KFold(5).split(X))
+    stored = sparse.csc_array(X) if kind == "sparse" else X
+    fit = hd.Lasso(alphas, select=hd.CrossValidation(splits)).fit(stored, y)
+    errors = [
+        [np.mean((hd.Lasso(a).fit(X[i], y[i]).predict(X[o]) - y[o]) ** 2) for a in alphas]
+        for i, o in splits
+    ]
+    rtol = 1e-6 if kind == "large mean" else 1e-11  # predictions lose the digits of the mean
+    assert_allclose(fit.selection_["score"], np.mean(errors, axis=0), rtol=rtol)
+
+
+def test_stopping_before_interpolation_keeps_the_choice():
+    stopped = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((90, 200))
+        y = X[:, : 2 + 3 * seed].sum(axis=1) + rng.standard_normal(90)
+        quick = hd.Lasso(select="cv").fit(X, y)
+        whole = hd.Lasso(select=hd.CrossValidation(whole_path=True)).fit(X, y)
+        assert whole.path_.complete
+        assert_allclose(quick.coef_, whole.coef_, atol=1e-10)
+        stopped += not quick.path_.complete
+    assert 0 < stopped < 12
 
 
 def test_jobs_change_nothing():

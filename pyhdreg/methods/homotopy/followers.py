@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._solvers.active_set import Objective
+from ..._solvers.active_set import Objective, padded
 from ..._solvers.dual_net import follow_residual
 from ..._solvers.homotopy import AT_FLOOR, AT_SIZE, STALLED, UNDER_WAY, follow_grid, follow_knots
 from ..._solvers.jit import Floats
@@ -48,8 +48,7 @@ class Follower(ABC):
         """Run one of the kernels that keep the active columns' factor."""
         columns, size, known = self.working.columns, self.members.size, self.factor
         if len(known) < (room := min(max_size, self.max_rank, columns.size) + 1):
-            # Rows whose length is an odd number of cache lines do not evict each other.
-            self.factor = np.empty((room, room // 16 * 16 + 24))
+            self.factor = np.empty((room, padded(room)))
             self.factor[:size, :size] = known[:size, :size]
         members = np.empty(len(self.factor), np.intp)
         members[:size] = columns.searchsorted(self.members)

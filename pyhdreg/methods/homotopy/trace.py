@@ -7,7 +7,7 @@ import numpy as np
 from ..._solvers.homotopy import AT_SIZE, UNDER_WAY
 from ..._solvers.jit import Bools, Floats
 from ...design import Problem
-from ...rules.auto import MAX_SHARE
+from ...rules.capped import MAX_SHARE
 from ..knots import Knots
 from .followers import STAGE_DONE, ByKnots, ByLeaps, ByResidual, Follower
 from .working_set import WorkingSet
@@ -104,7 +104,7 @@ def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> t
 
 
 def _next_size(size: int, wanted: int, n: int) -> int:
-    """Pause where the default rule stops looking: the rest of a path is the dearest part."""
+    """Pause where most rules stop looking: the rest of a path is the dearest part."""
     edge = int(MAX_SHARE * n) + 1
     return edge if size < edge <= 1.3 * wanted and n > _FIRST_STAGE else wanted
 

@@ -50,7 +50,7 @@ class WorkingSet:
 
     def choose(self, extra: int) -> None:
         """Take the columns that must be held, and the `extra` most urgent; or all, if cheaper."""
-        design, count = self.problem.design, np.count_nonzero(self.urgency == np.inf) + extra
+        design, count = self.problem.design, int((self.urgency == np.inf).sum()) + extra
         n, p = design.n, design.p
         uses_few = (self.is_short and 2 * count <= p) or p > 3 * n
         if not self._wants_gram:
