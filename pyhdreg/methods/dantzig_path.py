@@ -99,9 +99,8 @@ class _Basis:
             (active, _, rows), (tight, sides, _) = self.active.view(), self.tight.view()
             square = rows[:, tight]
             # Both rows, here and below: the value at alpha = 0, and its rate of change.
-            coefs = np.linalg.solve(
-                square.T, np.c_[self.xty[tight], -self.weights[tight] * sides]
-            ).T
+            right = np.array([self.xty[tight], -self.weights[tight] * sides])
+            coefs = np.linalg.solve(square.T, right.T).T
             products = -(coefs @ rows)
             products[0] += self.xty
             levels = self._event_levels(coefs, products)
@@ -125,7 +124,7 @@ class _Basis:
         signs, sides = self.active.view()[1], np.sign(products[0])
         excess = np.concatenate([-signs * coefs[0], np.abs(products[0]) * self.allowed])
         rates = np.concatenate([signs * coefs[1], self.weights - sides * products[1]])
-        excess[signs.size :][[*self.tight.view()[0], *self.implied]] = 0.0
+        excess[signs.size :][self.tight.view()[0].tolist() + self.implied] = 0.0
         return _ratios(excess, np.maximum(rates, 1e-300), excess > self.noise, 0.0)
 
     def _pivot(self, square: Floats, event: int, products: Floats) -> None:
@@ -142,7 +141,7 @@ class _Basis:
             side, row = np.sign(products[event]), self._gram_row(event)
             pull, push = side * row[active], side * row
         # An explicit inverse would leave residuals that pass for pivots among dependent columns.
-        duals, move = np.linalg.solve(square, np.c_[self.weights[active] * signs, -pull]).T
+        duals, move = np.linalg.solve(square, np.array([self.weights[active] * signs, -pull]).T).T
         loads, rates = np.array([duals, move]) @ rows
         rates += push
         rates[active] = 0.0

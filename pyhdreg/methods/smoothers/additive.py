@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..._solvers.jit import Floats, Ints
 from ...candidates import Candidates, Levels
 from ...candidates.groups import GroupFits
-from ...candidates.pool import Pool
+from ...candidates.pool import Pool, SharedData
 from ...design import Columns, Data, Design, Features, Problem, read_features
 from ...design.storage import MAX_DENSE
 from ...rules import Rule
@@ -125,6 +125,9 @@ class SparseAdditive(Method):
             inputs = index.to_numpy()[:, None]
         values = self._terms(inputs, columns).sum(axis=0)
         return pd.Series(values, index.rename(schema.input_name(position)), name="component")
+
+    def _problem(self, data: Data) -> Problem:
+        return super()._problem(SharedData(data.features, data.y))
 
     def _design(self, features: Features) -> Design:
         return self._expand(features, self._usual_size(features))[1]
@@ -256,9 +259,6 @@ class AdditiveFits(GroupFits):
 @dataclass(kw_only=True, eq=False)
 class Sizes(Pool):
     """The paths for several sizes of the bases, the smallest first."""
-
-    def held_out(self, train: Ints, test: Ints) -> Floats:
-        return np.concatenate([fits.held_out(train, test) for fits in self.members])
 
     def describe(self) -> dict[str, NDArray[Any]]:
         tables = [fits.describe() for fits in self.members]

@@ -50,7 +50,7 @@ class SplineBases:
     def expand(self, inputs: Floats, columns: Ints) -> Floats:
         """Return the functions (functions, rows) of some columns, given those (rows, columns)."""
         sizes = self.sizes[columns]
-        out = np.zeros((sizes.sum(), len(inputs)))
+        out = np.empty((sizes.sum(), len(inputs)))
         evaluate(inputs.T.copy(), self.knots[columns], self.degrees[columns], sizes, out)
         return out
 
