@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Floats, Ints, lean_kernel
+from .jit import Floats, Ints, inner_kernel, lean_kernel
 
 # Jumps that one call may close, so that it returns within a fraction of a second.
 _BUDGET = 200_000
@@ -88,7 +88,7 @@ def _close(
                 _enter(times, winners, neighbour, _closing_time(segments, links, neighbour))
 
 
-@lean_kernel
+@inner_kernel
 def _closing_time(segments: Floats, links: Ints, jump: int) -> float:
     before, after, sign = links[jump, 0], links[jump, 1], segments[jump, 2]
     low, high = segments[before, 0], segments[jump, 0]
@@ -99,7 +99,7 @@ def _closing_time(segments: Floats, links: Ints, jump: int) -> float:
     return gap / (speed + (1 - sign * segments[after, 2]) / segments[jump, 1])
 
 
-@lean_kernel
+@inner_kernel
 def _enter(times: Floats, winners: Ints, jump: int, time: float) -> None:
     node = times.size // 2 + jump
     times[node] = time

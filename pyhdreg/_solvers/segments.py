@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from .jit import Floats, Ints, lean_kernel
+from .jit import Floats, Ints, inner_kernel, lean_kernel
 
 # A piece is cost + weight·(height − mean)², from the end of the piece before it up to `end`.
 _END, _WEIGHT, _MEAN, _COST, _START = range(5)
@@ -122,7 +122,7 @@ def _advance(
     return done, count
 
 
-@lean_kernel
+@inner_kernel
 def _write(
     pieces: Floats, i: int, end: float, weight: float, mean: float, cost: float, start: float
 ) -> None:

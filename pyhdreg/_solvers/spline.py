@@ -9,7 +9,7 @@ positive terms. Unlike the usual banded system, this loses no digits to a millio
 
 import numpy as np
 
-from .jit import Floats, kernel, lean_kernel
+from .jit import Floats, inner_kernel, kernel
 
 #: The most penalties in one call. A state holds each of its eight terms for this many.
 LANES = 64
@@ -18,7 +18,7 @@ _A, _B, _C, _D, _U, _V, _P, _Q = range(0, 8 * LANES, LANES)
 _BLOCK = 128
 
 
-@lean_kernel
+@inner_kernel
 def _advance(old: Floats, new: Floats, slack: Floats, w: float, y: float, h: float) -> None:
     """Take in a knot of weight `w`, then move on by `h`. `slack` is one over each penalty."""
     for i in range(slack.size):
@@ -39,7 +39,7 @@ def _advance(old: Floats, new: Floats, slack: Floats, w: float, y: float, h: flo
         new[_Q + i] = s * q
 
 
-@lean_kernel
+@inner_kernel
 def _join(left: Floats, right: Floats, count: int, w: float, y: float, out: Floats) -> None:
     """Give a knot's residual, slope, leverage per unit of weight and leave-one-out residual."""
     for i in range(count):

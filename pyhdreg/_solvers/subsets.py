@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from .cholesky import combine_rows
-from .jit import Bools, Floats, Ints, kernel, lean_kernel, unsigned
+from .jit import Bools, Floats, Ints, inner_kernel, kernel, unsigned
 from .supports import DEPENDENT
 
 # What a node keeps: how many columns are free, the next child, and the largest size still open.
@@ -85,7 +85,7 @@ def _search(
     return depth
 
 
-@lean_kernel
+@inner_kernel
 def _try_one_or_two(
     gram: Floats,
     count: int,
@@ -114,7 +114,7 @@ def _try_one_or_two(
                 _record(left - square / pivot, depth + 2, chosen, least, supports)
 
 
-@lean_kernel
+@inner_kernel
 def _record(rss: float, size: int, chosen: Ints, least: Floats, supports: Bools) -> None:
     # Of subsets that tie but for rounding, the first stays.
     margin = 1e-14 * least[0]
@@ -127,7 +127,7 @@ def _record(rss: float, size: int, chosen: Ints, least: Floats, supports: Bools)
                 supports[larger, chosen[i]] = True
 
 
-@lean_kernel
+@inner_kernel
 def _order(
     gram: Floats, count: int, rss: float, target: float, order: Ints, bounds: Floats, work: Floats
 ) -> None:
@@ -160,7 +160,7 @@ def _order(
         bounds[last] = rss if rss >= target else -np.inf
 
 
-@lean_kernel
+@inner_kernel
 def _eliminate(gram: Floats, count: int, taken: int, rest: Ints, out: Floats, row: Floats) -> None:
     """Take one column out of the `rest` of them, and out of y."""
     for j in range(rest.size):

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from .._solvers.jit import Floats, Ints
+from .._solvers.jit import Floats
 from ..candidates import Candidates, Levels
 from ..candidates.pool import Pool, SharedData
 from ..design import Columns, Data, Features, Problem
@@ -19,7 +17,7 @@ from ..summary import Summary
 from .base import Method
 from .group_lasso import MCP
 from .lasso import Lasso
-from .outside import fit_outside, is_estimator
+from .outside import WholeFit, is_estimator, predict_with
 from .pls import PLS
 from .principal import Ridge
 
@@ -180,7 +178,7 @@ class BestOf(Method):
         """Nothing is left to do: `_finish` fits the winner."""
 
     def _predict(self, features: Features) -> Floats:
-        return _predict(self.best_estimator_, features, self._schema)
+        return predict_with(self.best_estimator_, features, self._schema)
 
     def _summary(self) -> Summary:
         best = self.best_estimator_
@@ -189,69 +187,6 @@ class BestOf(Method):
         summary.title, summary.facts = "BestOf", {"method": self.method_, **summary.facts}
         summary.tables = {"Ranking": self.ranking_, **summary.tables}
         return summary
-
-
-class WholeFit(Candidates):
-    """An estimator that tunes itself, or has nothing to tune: one candidate, fitted whole."""
-
-    def __init__(self, method: Method, problem: Problem, estimator: Any) -> None:
-        super().__init__(method=method, problem=problem, levels={})
-        self.estimator = estimator
-
-    def __len__(self) -> int:
-        return 1
-
-    @cached_property
-    def fitted(self) -> Any:
-        """The estimator, fitted to all the rows."""
-        return self._fit(self.problem.data)
-
-    @cached_property
-    def df(self) -> Floats:
-        # Unknown: this makes it less simple than sparse fits, and no suspect of interpolating.
-        return np.full(1, self.n / 2)
-
-    @property
-    def can_interpolate(self) -> bool:
-        return False
-
-    def residuals(self, which: Ints) -> Floats:
-        data = self.problem.data
-        return (data.y - self.predict(data.features))[which] * self.problem.design.root
-
-    def predict(self, features: Features) -> Floats:
-        return _predict(self.fitted, features, self.problem.data.features.schema)[None]
-
-    def held_out(self, train: Ints, test: Ints) -> Floats:
-        data = self.problem.data
-        unseen = data.take(test)
-        found = _predict(self._fit(data.take(train)), unseen.features, data.features.schema)
-        return (found - unseen.y)[None] ** 2 @ self.problem.design.root[np.unique(test)] ** 2
-
-    def sigma_given_error(self, index: int, error: float) -> float:
-        return float(np.sqrt(error)) if error > self.problem.rss_floor else 0.0
-
-    def _fit(self, data: Data) -> Any:
-        if isinstance(self.estimator, Method):
-            return clone(self.estimator)._fit(data)
-        features = data.features
-        return fit_outside(
-            self.estimator, _table(features, features.schema), data.y.copy(), features.weights
-        )
-
-
-def _predict(fitted: Any, features: Features, schema: Any) -> Floats:
-    if isinstance(fitted, Method):
-        return fitted._predict(features)
-    return np.asarray(fitted.predict(_table(features, schema)), np.float64).ravel()
-
-
-def _table(features: Features, schema: Any) -> Any:
-    """Return X for another library: with the names of its columns, if they are text."""
-    matrix = features.matrix()
-    if schema.labels is None or schema.labels.inferred_type != "string":
-        return matrix
-    return pd.DataFrame(matrix, columns=schema.names(range(matrix.shape[1])))
 
 
 def _label(estimators: Any) -> Iterator[tuple[str, Any]]:

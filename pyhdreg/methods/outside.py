@@ -1,11 +1,17 @@
-"""Fitting scikit-learn regressors from other libraries on validated data."""
+"""Regressors that are fitted whole, above all those of other libraries, on validated data."""
 
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from .._solvers.jit import Floats
+from .._solvers.jit import Floats, Ints
+from ..candidates import Candidates
+from ..design import Data, Features, Problem
+from .base import Method
 
 
 def is_estimator(candidate: Any) -> bool:
@@ -21,3 +27,67 @@ def fit_outside(estimator: Any, X: Any, y: Floats, weights: Floats | None) -> An
     if not has_fit_parameter(estimator, "sample_weight"):
         raise ValueError(f"{type(estimator).__name__} does not take sample_weight.")
     return clone(estimator).fit(X, y, sample_weight=weights)
+
+
+class WholeFit(Candidates):
+    """An estimator that tunes itself, or has nothing to tune: one candidate, fitted whole."""
+
+    def __init__(self, method: Method, problem: Problem, estimator: Any) -> None:
+        super().__init__(method=method, problem=problem, levels={})
+        self.estimator = estimator
+
+    def __len__(self) -> int:
+        return 1
+
+    @cached_property
+    def fitted(self) -> Any:
+        """The estimator, fitted to all the rows."""
+        return self._fit(self.problem.data)
+
+    @cached_property
+    def df(self) -> Floats:
+        # Unknown: this makes it less simple than sparse fits, and no suspect of interpolating.
+        return np.full(1, self.n / 2)
+
+    @property
+    def can_interpolate(self) -> bool:
+        return False
+
+    def residuals(self, which: Ints) -> Floats:
+        data = self.problem.data
+        return (data.y - self.predict(data.features))[which] * self.problem.design.root
+
+    def predict(self, features: Features) -> Floats:
+        return predict_with(self.fitted, features, self.problem.data.features.schema)[None]
+
+    def held_out(self, train: Ints, test: Ints) -> Floats:
+        data = self.problem.data
+        unseen = data.take(test)
+        found = predict_with(self._fit(data.take(train)), unseen.features, data.features.schema)
+        return (found - unseen.y)[None] ** 2 @ self.problem.design.root[np.unique(test)] ** 2
+
+    def sigma_given_error(self, index: int, error: float) -> float:
+        return float(np.sqrt(error)) if error > self.problem.rss_floor else 0.0
+
+    def _fit(self, data: Data) -> Any:
+        if isinstance(self.estimator, Method):
+            return clone(self.estimator)._fit(data)
+        features = data.features
+        return fit_outside(
+            self.estimator, _table(features, features.schema), data.y.copy(), features.weights
+        )
+
+
+def predict_with(fitted: Any, features: Features, schema: Any) -> Floats:
+    """Predict with a fitted regressor of any library, given the schema that it was fitted on."""
+    if isinstance(fitted, Method):
+        return fitted._predict(features)
+    return np.asarray(fitted.predict(_table(features, schema)), np.float64).ravel()
+
+
+def _table(features: Features, schema: Any) -> Any:
+    """Return X for another library: with the names of its columns, if they are text."""
+    matrix = features.matrix()
+    if schema.labels is None or schema.labels.inferred_type != "string":
+        return matrix
+    return pd.DataFrame(matrix, columns=schema.names(range(matrix.shape[1])))

@@ -26,7 +26,8 @@ class Pursuit:
         self.is_finished = problem.tss == 0
         self._rss = np.append(problem.tss, np.full(problem.design.max_rank, np.inf))
         # The model's independent columns; their inverse Gram matrix, and then their coefficients.
-        self._columns, self._model = self._kept, np.empty((1, 0))
+        self._columns = self._kept
+        self._model: Floats = np.empty((1, 0))
         self._rows: dict[int, Floats] = {}
         # What choosing a group costs, in dimensions. It keeps small groups from winning by chance.
         self._price = float(np.log(len(groups)))

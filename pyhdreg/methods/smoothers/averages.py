@@ -78,7 +78,7 @@ class Neighbourhoods(ABC):
 
 
 @dataclass(kw_only=True, eq=False)
-class AverageFits(SmootherFits):
+class LocalFits(SmootherFits):
     """Local averages at the levels of one parameter."""
 
     sites: Sites

@@ -13,7 +13,7 @@ from ..._solvers.jit import Floats, Ints
 from ...candidates import Levels
 from ...design import Problem
 from ..arguments import read_choice
-from .averages import AverageFits, Neighbourhoods
+from .averages import LocalFits, Neighbourhoods
 from .base import Smoother, check_size, read_bandwidths
 from .neighbours import Nearest
 from .points import Sites, squared_distances
@@ -148,7 +148,7 @@ class Windows(Neighbourhoods):
 
 
 @dataclass(kw_only=True, eq=False)
-class WindowFits(AverageFits):
+class WindowFits(LocalFits):
     """Kernel-weighted means."""
 
     shape: int

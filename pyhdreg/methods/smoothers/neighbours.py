@@ -15,7 +15,7 @@ from ...candidates import Levels
 from ...design import Problem
 from ...design.storage import BLOCK, blocks
 from ..arguments import read_counts
-from .averages import AverageFits, Neighbourhoods
+from .averages import LocalFits, Neighbourhoods
 from .base import Smoother, check_size
 from .points import FEW_DIMENSIONS, Sites, squared_distances
 
@@ -191,7 +191,7 @@ class Nearest(Neighbourhoods):
 
 
 @dataclass(kw_only=True, eq=False)
-class NearestFits(AverageFits):
+class NearestFits(LocalFits):
     """Means over the nearest rows."""
 
     def _neighbourhoods(self, totals: Floats) -> Nearest:
