@@ -12,7 +12,7 @@ from .._solvers.groups.algebra import DAMPING, aligned
 from .._solvers.groups.path import DONE, TRAIL, follow_path
 from .._solvers.groups.steps import Scratch, make_scratch
 from .._solvers.groups.subproblem import Subproblem
-from .._solvers.jit import Floats, Ints
+from .._solvers.jit import Bools, Floats, Ints
 from ..candidates.groups import GroupPenalty
 from ..design import Problem
 from ..design.bases import GroupBases
@@ -24,6 +24,8 @@ MAX_SWEEPS = 50_000
 
 # The most levels that one pass checks.
 _BATCH = 32
+# It skips those whose residual is within this share of a column's threshold from a line.
+_STRAY = 0.1
 # With more active columns than this many times n, a sweep costs less on them than on their Gram.
 _WIDE = 1.4
 # A design with no more values than this is its own working set.
@@ -234,25 +236,42 @@ class Descent:
         return coefs[start:stop, : self.n_active]
 
     def _certify(self, mus: Floats, coefs: Floats) -> int:
-        """Check the groups outside the working set; return how many of the levels hold."""
+        """Check the groups outside the working set; return how many of the levels hold.
+
+        A group's correlations move no further than the residual does. So where the residuals lie
+        near a line, its two ends can vouch for the levels between them.
+        """
+        residuals, is_violator = self._residuals(coefs), np.zeros(self.urgency.size, bool)
+        unit = (self.penalty.weights / np.sqrt(np.maximum(self.penalty.bases.ranks, 1))).min()
+        ends, strays = _polyline(mus, residuals.reshape(len(mus), -1), _STRAY * unit)
+        margins, last_two = self._check(mus[ends], residuals[ends], is_violator)
+        margins = np.interp(-mus, -mus[ends], margins) - strays
+        if (doubtful := np.flatnonzero((margins < 0) & (strays > 0))).size:
+            margins[doubtful] = self._check(mus[doubtful], residuals[doubtful], is_violator)[0]
+        # Carry each trend a few levels on, and put the violators ahead of all others.
+        rise = np.maximum(last_two[-1] - last_two[0], 0.0) / max(np.ptp(ends[-2:]), 1)
+        self.urgency = last_two[-1] + 6 * rise
+        self.urgency[is_violator] += self.urgency.max() + 1
+        return int(np.append(margins < 0, True).argmax())
+
+    def _check(self, mus: Floats, residuals: Floats, is_violator: Bools) -> tuple[Floats, Floats]:
+        """Make a pass, and mark the outside groups that exceed their thresholds.
+
+        Return the least margin of those groups at each level, and for the last two levels, each
+        group's correlations as a share of its threshold.
+        """
         design, penalty = self.design, self.penalty
-        residuals, valid = self._residuals(coefs), len(mus)
-        worst = before = last = np.zeros(self.urgency.size)
+        margins, last_two = np.empty(len(mus)), np.empty((0, is_violator.size))
         for part in blocks(len(mus), len(self.y) * design.p // 8, least=2):
             products = design.correlate(residuals[part].reshape(-1, design.n))
-            ratios = penalty.bases.norms(products.reshape(-1, len(self.y), design.p))
-            ratios -= self.noise
-            ratios /= penalty.weights
-            ratios /= np.maximum(mus[part, None], 1e-100 * self.top) * (1 + self.tol)
-            before, last = ratios[-2] if len(ratios) > 1 else ratios[0], ratios[-1]
-            outside = ratios * self.is_outside
-            worst = np.maximum(worst, outside.max(axis=0))
-            if worst.max() > 1:
-                valid = min(valid, part.start + int((outside.max(axis=1) > 1).argmax()))
-        # Carry each trend a few levels on, and put the violators ahead of all others.
-        self.urgency = last + 6 * np.maximum(last - before, 0.0)
-        self.urgency[worst > 1] += self.urgency.max() + 1
-        return valid
+            norms = penalty.bases.norms(products.reshape(-1, len(self.y), design.p)) - self.noise
+            levels = np.maximum(mus[part, None], 1e-100 * self.top) * (1 + self.tol)
+            thresholds = levels * penalty.weights
+            gaps = np.where(self.is_outside, thresholds - norms, np.inf)
+            margins[part] = gaps.min(axis=1)
+            is_violator |= (gaps < 0).any(axis=0)
+            last_two = np.concatenate([last_two, norms[-2:] / thresholds[-2:]])[-2:]
+        return margins, last_two
 
     def _residuals(self, coefs: Floats) -> Floats:
         active, latent = self.active, coefs.mT.reshape(len(coefs) * len(self.y), -1)
@@ -265,6 +284,28 @@ class Descent:
                 rows = self.posed.matrix[active.columns[: self.n_active][part], : self.design.n]
                 fitted += latent[:, part] @ rows
         return self.y - fitted.reshape(len(coefs), *self.y.shape)
+
+
+def _polyline(mus: Floats, points: Floats, max_stray: float) -> tuple[Ints, Floats]:
+    """Choose levels such that the lines between their `points` pass near all the others.
+
+    Return them, and each point's distance from its place on a line: at most `max_stray` times μ.
+    """
+    ends, strays, spans = {0, len(mus) - 1}, np.zeros(len(mus)), [(0, len(mus) - 1)]
+    while spans:
+        first, last = spans.pop()
+        if last - first < 2:
+            continue
+        inner = slice(first + 1, last)
+        shares = (mus[first] - mus[inner, None]) / (mus[first] - mus[last])
+        offsets = points[inner] - points[first] - shares * (points[last] - points[first])
+        strays[inner] = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+        if (strays[inner] > max_stray * mus[inner]).any():
+            corner = first + 1 + int(strays[inner].argmax())
+            strays[corner] = 0.0
+            ends.add(corner)
+            spans += [(first, corner), (corner, last)]
+    return np.array(sorted(ends)), strays
 
 
 def _stack(parts: list[Floats]) -> Floats:
