@@ -128,7 +128,7 @@ def _step(
     n_idle, (max_size, max_rank) = coef.size - size, limits
     first = _entry_levels(state, n_idle, level, objective.noise, entry) if size < max_rank else 0.0
     reached = max(first, floor)
-    step, leaving = level - reached, -1
+    step, leaving = level - reached, signed(-1)
     for i in range(size):
         j = np.uintp(members[i])
         if sign[j] * (coef[j] + step * direction[i]) < 0.0 and sign[j] * direction[i] < 0.0:
@@ -156,7 +156,7 @@ def _step(
     if first >= reached * (1.0 - _TIE):
         for slot in range(n_idle):
             if entry[slot] >= reached * (1.0 - _TIE) and state.idle[slot] < lowest:
-                leaving, lowest = -1, state.idle[slot]
+                leaving, lowest = signed(-1), state.idle[slot]
     if leaving >= 0:
         return reached, leave(objective, state, size, leaving, reached), ties, UNDER_WAY
     if size == max_size:
