@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .cholesky import append, combine_rows, eliminate, remove, solve_backward, solve_forward
-from .jit import Floats, Ints, inner_kernel, kernel, signed
+from .jit import Floats, Ints, inner_kernel, kernel, signed, spliced_kernel
 
 #: The most columns that enter in one pass over the factor.
 BATCH = 32
@@ -84,7 +84,7 @@ def make_active_set(objective: Objective, members: Ints, factor: Floats) -> Acti
     )
 
 
-@inner_kernel
+@spliced_kernel
 def load(objective: Objective, state: ActiveSet, size: int, coef: Floats) -> int:
     """Make the support of `coef` active, given only the members and their factor; return `size`."""
     members, sign, width = state.members, state.sign, coef.size
@@ -99,14 +99,16 @@ def load(objective: Objective, state: ActiveSet, size: int, coef: Floats) -> int
     slot = signed(0)
     for j in range(width):
         if sign[j] == 0.0:
-            _set_idle(objective, state, j, slot)
+            state.idle[slot], state.place[j], state.bound[slot] = j, slot, objective.weight[j]
             slot += 1
     for i in range(size):
-        _fetch_row(objective, state, members[i], signed(0))
-        _set_active(state, members[i], i, slot, state.rows[0])
+        _fetch_row(objective, members[i], state.work[0], state.rows[0])
+        state.owner[i], state.place[members[i]] = members[i], i
+        _pick(state.rows[0], state.idle, slot, state.cross[i])
     for side in range(2):
         for i in range(size):
-            state.solution[i] = _right_sides(objective, state, members[i])[side]
+            j = members[i]
+            state.solution[i] = objective.target[j] if side else sign[j] * objective.weight[j]
         solve_forward(state.factor, size, state.solution)
         for i in range(size):
             state.forward[i, side] = state.solution[i]
@@ -154,9 +156,8 @@ def enter(objective: Objective, state: ActiveSet, size: int, count: int, least: 
     """
     members, factor, forward, known = state.members, state.factor, state.forward, size
     for t in range(count):
-        _fetch_row(objective, state, state.queue[t], t)
-        for i in range(known):
-            state.work[t, i] = state.rows[t, np.uintp(members[i])]
+        _fetch_row(objective, state.queue[t], state.work[t], state.rows[t])
+        _pick(state.rows[t], members, known, state.work[t])
     for first in range(0, known, 4):
         for t in range(count):
             eliminate(factor, known, first, state.work[t])
@@ -174,7 +175,7 @@ def enter(objective: Objective, state: ActiveSet, size: int, count: int, least: 
             continue
         factor[size, size], members[size] = np.sqrt(max(pivot, _LEAST_PIVOT)), j
         state.sign[j] = 1.0 if state.corr[state.place[j]] > 0.0 else -1.0
-        pull, target = _right_sides(objective, state, j)
+        pull, target = state.sign[j] * objective.weight[j], objective.target[j]
         for i in range(size):
             pull -= solved[i] * forward[i, 0]
             target -= solved[i] * forward[i, 1]
@@ -182,11 +183,12 @@ def enter(objective: Objective, state: ActiveSet, size: int, count: int, least: 
         forward[size, 0], forward[size, 1] = pull / factor[size, size], target / factor[size, size]
 
         slot, last = state.place[j], state.sign.size - size - 1
-        _set_idle(objective, state, state.idle[last], slot)
-        state.corr[slot] = state.corr[last]
+        state.idle[slot], state.place[state.idle[last]] = state.idle[last], slot
+        state.corr[slot], state.bound[slot] = state.corr[last], state.bound[last]
         for i in range(size):
             state.cross[i, slot] = state.cross[i, last]
-        _set_active(state, j, size, last, row)
+        state.owner[size], state.place[j] = j, size
+        _pick(row, state.idle, last, state.cross[size])
         size += 1
     return size
 
@@ -201,40 +203,28 @@ def leave(objective: Objective, state: ActiveSet, size: int, position: int, leve
     state.owner[hole], state.place[moved] = moved, hole
     for t in range(slot):
         cross[hole, t] = cross[size, t]
-    _fetch_row(objective, state, j, signed(0))
+    _fetch_row(objective, j, state.work[0], state.rows[0])
     for i in range(size):
         cross[i, slot] = state.rows[0, np.uintp(state.owner[i])]
-    _set_idle(objective, state, j, slot)
+    state.idle[slot], state.place[j], state.bound[slot] = j, slot, objective.weight[j]
     state.corr[slot], state.sign[j] = state.sign[j] * objective.weight[j] * level, 0.0
     return size
 
 
 @inner_kernel
-def _fetch_row(objective: Objective, state: ActiveSet, column: int, t: int) -> None:
-    """Put a row of G in ``rows[t]``, with the help of ``work[t]``."""
+def _fetch_row(objective: Objective, column: int, work: Floats, out: Floats) -> None:
+    """Write a row of G to `out`."""
     matrix = objective.matrix
     if objective.is_gram:
-        for j in range(len(matrix)):
-            state.rows[t, j] = matrix[column, j]
+        for j in range(out.size):
+            out[j] = matrix[column, j]
     else:
         for i in range(len(matrix)):
-            state.work[t, i] = matrix[i, column]
-        combine_rows(matrix, state.work[t], len(matrix), matrix.shape[1], state.rows[t])
+            work[i] = matrix[i, column]
+        combine_rows(matrix, work, len(matrix), out.size, out)
 
 
 @inner_kernel
-def _right_sides(objective: Objective, state: ActiveSet, column: int) -> tuple[float, float]:
-    return state.sign[column] * objective.weight[column], objective.target[column]
-
-
-@inner_kernel
-def _set_idle(objective: Objective, state: ActiveSet, column: int, slot: int) -> None:
-    state.idle[slot], state.place[column] = column, slot
-    state.bound[slot] = objective.weight[column]
-
-
-@inner_kernel
-def _set_active(state: ActiveSet, column: int, at: int, n_idle: int, row: Floats) -> None:
-    state.owner[at], state.place[column] = column, at
-    for slot in range(n_idle):
-        state.cross[at, slot] = row[np.uintp(state.idle[slot])]
+def _pick(values: Floats, places: Ints, count: int, out: Floats) -> None:
+    for i in range(count):
+        out[i] = values[np.uintp(places[i])]

@@ -9,7 +9,7 @@ import numpy as np
 
 from .active_set import BATCH, Objective
 from .cholesky import solve_backward, solve_forward, update
-from .homotopy import AT_FLOOR, STALLED, UNDER_WAY
+from .homotopy import ARRIVED, STALLED
 from .jit import Bools, Floats, inner_kernel, kernel, signed
 
 _MAX_STEPS = 500
@@ -65,8 +65,8 @@ def follow_residual(
         for j in range(is_member.size):
             size += coefs[row, j] != 0.0
         if size >= pause:
-            return row + 1, UNDER_WAY
-    return levels.size, AT_FLOOR
+            return row + 1, ARRIVED
+    return levels.size, ARRIVED
 
 
 @inner_kernel

@@ -14,11 +14,11 @@ from .active_set import (
     make_active_set,
     solve,
 )
-from .jit import Floats, Ints, inner_kernel, kernel, signed
+from .jit import Floats, Ints, inner_kernel, kernel, signed, spliced_kernel
 from .supports import DEPENDENT
 
-#: Where the path stands: at its floor, with a full support, free to go on, or stuck among ties.
-AT_FLOOR, AT_SIZE, UNDER_WAY, STALLED = 0, 1, 2, 3
+#: Where the path stands: as far as was asked, with a full support, free to go on, or stuck among ties.
+ARRIVED, AT_SIZE, UNDER_WAY, STALLED = 0, 1, 2, 3
 
 # Events whose levels differ by less than this share are simultaneous.
 _TIE = 1e-12
@@ -73,17 +73,19 @@ def follow_grid(
     level, it overwrites that with the one where it stopped.
     """
     state, coef = make_active_set(objective, members, factor), coefs[0].copy()
-    size = load(objective, state, size, coef)
-    level, changes, can_leap, has_direction = levels[0], size // 32, True, False
-    for row in range(1, levels.size):
+    row, level, changes = 1, levels[0], size // 32
+    is_loaded, can_leap, has_direction = False, True, False
+    while row < levels.size:
+        if not is_loaded:
+            size, is_loaded = load(objective, state, size, coef), True
         floor, status, ties = levels[row], UNDER_WAY, signed(0)
         if can_leap and changes > _LEAP_COST and floor > level / 2:
             size, changes = _leap(objective, state, size, min(limits), floor, coef)
-            has_direction, can_leap = False, changes >= 0
-            if can_leap:
-                level, status = floor, AT_FLOOR
-            else:
-                size = load(objective, state, size, coef)
+            has_direction = False
+            if changes < 0:
+                is_loaded = can_leap = False
+                continue
+            level, status = floor, ARRIVED
         else:
             changes = -1
         while status == UNDER_WAY:
@@ -92,22 +94,23 @@ def follow_grid(
             level, size, ties, status = _step(
                 objective, state, size, limits, level, floor, ties, coef
             )
-            changes, has_direction = changes + 1, status == AT_FLOOR
+            changes, has_direction = changes + 1, status == ARRIVED
         levels[row] = level
         _record(objective, state, size, coef, coefs[row])
-        if status != AT_FLOOR or size >= pause:
-            return row + 1, status, size
-    return levels.size, AT_FLOOR, size
+        row += 1
+        if status != ARRIVED or size >= pause:
+            return row, status, size
+    return row, ARRIVED, size
 
 
-@inner_kernel
+@spliced_kernel
 def _find_direction(state: ActiveSet, size: int) -> None:
     """Set `solution` and `effect` to the rates at which things change as the level falls."""
     solve(state, size, 1.0, 0.0)
     find_effect(state, size)
 
 
-@inner_kernel
+@spliced_kernel
 def _step(
     objective: Objective,
     state: ActiveSet,
@@ -150,7 +153,7 @@ def _step(
 
     ties = 0 if step > _TIE * level or reached == floor else ties + 1
     if reached == floor:
-        return floor, size, ties, AT_FLOOR
+        return floor, size, ties, ARRIVED
     if ties > 100 * coef.size:
         return reached, size, ties, STALLED
     if first >= reached * (1.0 - _TIE):
@@ -185,7 +188,7 @@ def _entry_levels(state: ActiveSet, n_idle: int, level: float, noise: float, out
     return np.int64(highest).view(np.float64)
 
 
-@inner_kernel
+@spliced_kernel
 def _leap(
     objective: Objective, state: ActiveSet, size: int, max_size: int, level: float, coef: Floats
 ) -> tuple[int, int]:

@@ -8,13 +8,10 @@ import numpy as np
 
 from ..._solvers.active_set import Objective, padded
 from ..._solvers.dual_net import follow_residual
-from ..._solvers.homotopy import AT_FLOOR, AT_SIZE, STALLED, UNDER_WAY, follow_grid, follow_knots
+from ..._solvers.homotopy import ARRIVED, AT_SIZE, STALLED, follow_grid, follow_knots
 from ..._solvers.jit import Floats
 from ..knots import Knots
 from .working_set import WorkingSet
-
-#: A stage's status when it has all the columns that were asked for, and the path may go on.
-STAGE_DONE = -1
 
 # With nothing to certify, a grid needs no pause before so many columns are active.
 _QUICK = 512
@@ -64,7 +61,7 @@ class Follower(ABC):
             if alphas[-1] >= 1e-8 * self.working.top:
                 raise RuntimeError(f"The lasso path is stuck at alpha={alphas[-1]:.6g}.")
             # Only rounding error is left to fit, and near copies would trade places for ever.
-            alphas, coefs, status = np.append(alphas, 0.0), np.vstack([coefs, coefs[-1]]), AT_FLOOR
+            alphas, coefs, status = np.append(alphas, 0.0), np.vstack([coefs, coefs[-1]]), ARRIVED
         return Knots(alphas, self.working.columns, coefs), status
 
 
@@ -79,7 +76,7 @@ class ByKnots(Follower):
         if found.alphas.size > 1 and found.alphas[1] > level - hair:
             found.alphas[1], found.coefs[1] = level, found.coefs[0]
             found = found.take(slice(1, None))
-        return found, STAGE_DONE if status == AT_SIZE and size < self.max_size else status
+        return found, ARRIVED if status == AT_SIZE and size < self.max_size else status
 
 
 class ByLeaps(Follower):
@@ -92,8 +89,7 @@ class ByLeaps(Follower):
     def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
         alphas = np.concatenate([start.alphas, self.grid[self.grid < start.alphas[0]]])
         pause = max(size, _QUICK) if self.working.is_whole and not self.ridge.any() else size
-        found, status = self._leap(start, alphas, pause)
-        return found, STAGE_DONE if status == UNDER_WAY else status
+        return self._leap(start, alphas, pause)
 
     def _leap(self, start: Knots, alphas: Floats, pause: int) -> tuple[Knots, int]:
         return self._run(follow_grid, start, alphas, self.max_size, pause)

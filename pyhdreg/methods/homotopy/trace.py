@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._solvers.homotopy import AT_SIZE, UNDER_WAY
+from ..._solvers.homotopy import ARRIVED, AT_SIZE, UNDER_WAY
 from ..._solvers.jit import Bools, Floats
 from ...design import Problem
 from ...rules.capped import MAX_SHARE
 from ..knots import Knots
-from .followers import STAGE_DONE, ByKnots, ByLeaps, ByResidual, Follower
+from .followers import ByKnots, ByLeaps, ByResidual, Follower
 from .working_set import WorkingSet
 
 #: The most columns that a Cholesky factor may hold: its cost grows with the cube of this.
@@ -88,7 +88,7 @@ def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> t
             working.choose(extra // 3 if is_retry else extra)
         found, status = follower.follow(start, size)
         if goal and (met := goal(found)[1:]).any():
-            found, status = found.take(slice(met.argmax() + 2)), STAGE_DONE
+            found, status = found.take(slice(met.argmax() + 2)), ARRIVED
         found = found.trimmed()
         valid = count = found.alphas.size
         if not working.is_whole and count > 1:
