@@ -3,21 +3,19 @@
 A level of length m keeps its m//2 approximations first, for the next level, then as many details.
 If m is odd, its last value stays where it is. `taps` (k, 2, 2) say what the even and the odd value
 of each of k neighbouring pairs (last axis) add to an approximation and to a detail.
+`work` (2, 2, n//2 + k) is scratch space: new memory would cost as much as the transform.
 """
 
-import numpy as np
-
-from .jit import Bools, Floats, Ints, inner_kernel, kernel, lean_kernel, unsigned
+from .jit import Bools, Floats, Ints, inner_kernel, lean_kernel, unsigned
 
 # So many pairs stay in the cache while all the taps pass over them.
 _CHUNK = 512
 
 
-@kernel
-def analyse(values: Floats, taps: Floats) -> None:
+@lean_kernel
+def analyse(values: Floats, taps: Floats, work: Floats) -> None:
     """Overwrite a signal with its coefficients."""
-    lead, half = len(taps) - 1, values.size // 2
-    pairs = np.empty((2, half + lead))
+    lead, half, pairs = len(taps) - 1, values.size // 2, work[0]
     while half:
         at = -lead % (2 * half)
         for i in range(half + lead):
@@ -28,11 +26,10 @@ def analyse(values: Floats, taps: Floats) -> None:
         half //= 2
 
 
-@kernel
-def synthesise(values: Floats, adjoint: Floats) -> None:
+@lean_kernel
+def synthesise(values: Floats, adjoint: Floats, work: Floats) -> None:
     """Undo `analyse`, given the taps in reverse order and each transposed."""
-    lead, levels = len(adjoint) - 1, 0
-    coefs, pairs = np.empty((2, values.size // 2 + lead)), np.empty((2, values.size // 2))
+    lead, levels, coefs, pairs = len(adjoint) - 1, 0, work[0], work[1]
     while values.size >> (levels + 1):
         levels += 1
     for level in range(levels, 0, -1):
@@ -76,9 +73,11 @@ def weigh_blocks(coefs: Floats, variances: Floats, starts: Ints, sizes: Ints, ou
 
 
 @lean_kernel
-def clear_blocks(coefs: Floats, starts: Ints, sizes: Ints, kept: Bools) -> None:
-    """Set the coefficients of the blocks that are not kept to 0."""
+def keep_blocks(coefs: Floats, starts: Ints, sizes: Ints, kept: Bools, out: Floats) -> None:
+    """Copy the coefficients, with zeros in the blocks that are not kept."""
+    for j in range(coefs.size):
+        out[j] = coefs[j]
     for block in range(starts.size):
         if not kept[block]:
             for j in range(unsigned(starts[block]), unsigned(starts[block] + sizes[block])):
-                coefs[j] = 0.0
+                out[j] = 0.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._solvers.jit import Bools, Floats, Ints
-from .._solvers.wavelets import analyse, clear_blocks, synthesise, weigh_blocks
+from .._solvers.wavelets import analyse, keep_blocks, synthesise, weigh_blocks
 from ..design import Features
 from ..design.positions import Positions, read_column
 from ..design.storage import blocks
@@ -32,6 +32,8 @@ class Blocks:
     def __init__(self, variances: Floats, taps: Floats, block_size: int) -> None:
         self._variances, self._is_even = variances, variances.min() == variances.max()
         self._taps, self._adjoint = taps, taps[::-1].mT.copy()
+        self._values = np.empty(variances.size)
+        self._work = np.empty((2, 2, variances.size // 2 + len(taps)))
         halves = variances.size >> np.arange(1, variances.size.bit_length())
         counts = -(-halves // block_size)
         places = block_size * (np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts))
@@ -42,18 +44,18 @@ class Blocks:
     def transform(self, signal: Floats, shift: int) -> Transform:
         """Shift a signal round, and find its coefficients."""
         coefs, variances = _rolled(signal, shift), self._variances
-        analyse(coefs, self._taps)
+        analyse(coefs, self._taps, self._work)
         if not self._is_even:  # squared taps carry variances from level to level, roughly
-            analyse(variances := _rolled(variances, shift), self._taps**2)
+            analyse(variances := _rolled(variances, shift), self._taps**2, self._work)
         energies = np.empty(self.starts.size)
         weigh_blocks(coefs, variances, self.starts, self.sizes, energies)
         return Transform(shift, coefs, energies)
 
     def add_fit(self, transform: Transform, kept: Bools, out: Floats) -> None:
         """Add the signal that keeps some blocks, shifted back."""
-        values, shift = transform.coefs.copy(), transform.shift
-        clear_blocks(values, self.starts, self.sizes, kept)
-        synthesise(values, self._adjoint)
+        values, shift = self._values, transform.shift
+        keep_blocks(transform.coefs, self.starts, self.sizes, kept, values)
+        synthesise(values, self._adjoint, self._work)
         out[: out.size - shift] += values[shift:]
         out[out.size - shift :] += values[:shift]
 
