@@ -32,6 +32,8 @@ in the report, the rest is printed under it, and ``CASES`` lists the rows::
         for data in [simulated(200, 1000), real("gasoline")]
     ]
 
+For a row like this one, `tuned` in cases/_common.py is shorter. Every public name needs a row.
+
 Inputs
     `simulated`, `real`, `thinned`, `linear` and `curve` give the variables X, y, X_test and y_test;
     the first two also give groups (labels from 0).
