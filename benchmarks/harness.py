@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
+from random import Random
 from statistics import median
 from types import SimpleNamespace
 from typing import Any
@@ -146,8 +147,10 @@ def _alternate(lanes: list[Lane], quick: bool) -> None:
         rivals = [other.seconds for other in lanes if other.side == lane.side and other.times]
         return lane.wants_run(min(rivals, default=inf))
 
+    # A quick call is slower after one that has emptied the caches, so the order changes.
+    order = Random(0)
     while any(map(is_due, lanes)):
-        for lane in filter(is_due, lanes):
+        for lane in filter(is_due, order.sample(lanes, len(lanes))):
             with pools.limit(limits=lane.threads):
                 lane.times.append(lane.runner.run(lane.threads)[0])
 

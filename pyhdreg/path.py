@@ -123,9 +123,9 @@ class LinearPath(Path):
         """The coefficients, one row per candidate."""
         if self._values.ndim > 2 or not issubclass(self._kind, SupportFits):
             return self._spread(self._values)
-        is_set = self._values != 0
-        columns = np.broadcast_to(self._columns, is_set.shape)[is_set]
-        entries = self._values[is_set], columns, np.append(0, is_set.sum(axis=1).cumsum())
+        at, width = np.flatnonzero(self._values != 0), self._columns.size
+        starts = at.searchsorted(np.arange(len(self) + 1) * width)
+        entries = self._values.take(at), self._columns[at % max(width, 1)], starts
         return sparse.csr_array(entries, shape=(len(self), self.schema.source.size))
 
     def __getitem__(self, index: int) -> LinearFit:

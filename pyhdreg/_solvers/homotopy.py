@@ -17,7 +17,7 @@ from .active_set import (
 from .jit import Floats, Ints, inner_kernel, kernel, signed, spliced_kernel
 from .supports import DEPENDENT
 
-#: Where the path stands: as far as was asked, with a full support, free to go on, or stuck among ties.
+#: Where the path stands: as far as was asked, with a full support, free to go on, or stuck.
 ARRIVED, AT_SIZE, UNDER_WAY, STALLED = 0, 1, 2, 3
 
 # Events whose levels differ by less than this share are simultaneous.
