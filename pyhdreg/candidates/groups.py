@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._solvers.groups.jacobian import independent_traces, inverse_root, trace
+from .._solvers.groups.sparse import SparseColumns
 from .._solvers.groups.subproblem import Subproblem, fill_hessian
 from .._solvers.jit import Bools, Floats, Ints
 from .._solvers.supports import DEPENDENT
 from ..design.bases import GroupBases
-from ..design.dense import submatrix
 from ..design.storage import slices
 from ..grouping import Groups
 from .base import Spaces
@@ -52,13 +52,16 @@ class GroupPenalty:
         bases = self.bases.take(groups)
         return replace(self, bases=bases, weights=self.weights[groups], ridges=self.ridges[groups])
 
-    def pose(self, matrix: Floats, is_gram: bool, target: Floats) -> Subproblem:
+    def pose(
+        self, matrix: Floats, is_gram: bool, target: Floats, sparse: SparseColumns | None = None
+    ) -> Subproblem:
         """Return what the kernels take, given the empty fit's state `target` (tasks, width)."""
         (n_tasks, width), rows = target.shape, np.arange(self.bases.starts[-1])
+        # A scattered value takes as long as eight in a row.
+        depth = width if sparse is None else 8 * sparse.values.size // rows.size
+        state = rows, width, n_tasks, np.ascontiguousarray(target)
         shape = self.bases.starts, self.weights, self.ridges, self.knee, self.concavity
-        return Subproblem(
-            matrix, is_gram, rows, width, n_tasks, np.ascontiguousarray(target), *shape
-        )
+        return Subproblem(matrix, is_gram, sparse, depth, *state, *shape)
 
     def norms(self, latent: Floats) -> Floats:
         """Return the groups' norms (m, groups), given coefficients (m, tasks, latent columns)."""
@@ -85,7 +88,7 @@ class GroupFits(SupportFits):
     #: The traces computed so far, by level; the beginnings of one path share them.
     traces: dict[int, float] = field(default_factory=dict)
     #: Gives the Gram matrix of the latent columns, if the solver has it at hand.
-    read_gram: Callable[[], Floats] | None = field(default=None, init=False)
+    read_gram: Callable[[], Floats | None] | None = field(default=None, init=False)
 
     @cached_property
     def df(self) -> Floats:
@@ -213,11 +216,9 @@ class GroupFits(SupportFits):
 
     @cached_property
     def _latent_gram(self) -> Floats:
-        if self.read_gram is not None:
-            return self.read_gram()
-        bases = self.penalty.bases
-        at = np.searchsorted(self.columns, bases.columns)
-        return bases.gram(submatrix(self.gram, at).T, bases)
+        if self.read_gram is not None and (gram := self.read_gram()) is not None:
+            return gram
+        return self.penalty.bases.gram(self.problem.design)
 
     @cached_property
     def _posed(self) -> tuple[Subproblem, Floats]:

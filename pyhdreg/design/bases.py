@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._solvers.groups import bases as solver
 from .._solvers.groups.bases import FIRST, OFFSET, RANK, SIZE
 from .._solvers.groups.jacobian import invert_roots
+from .._solvers.groups.sparse import SparseColumns
 from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
 from .design import Design
@@ -103,9 +104,12 @@ class GroupBases:
         columns, firsts = np.unique(columns, return_index=True)
         return columns, np.add.reduceat(values, firsts, axis=-1)
 
-    def gram(self, products: Floats, other: "GroupBases") -> Floats:
-        """Turn the inner products of `columns` with those of `other` into latent ones."""
-        return self.to_latent(other.to_latent(products.T).T)
+    def gram(self, design: Design, other: "GroupBases | None" = None) -> Floats:
+        """Return the inner products of the latent columns with those of `other`, or their own."""
+        products = (
+            design.gram(self.columns) if other is None else design.gram(other.columns, self.columns)
+        )
+        return self.to_latent((other or self).to_latent(products).T)
 
     def norms(self, products: Floats) -> Floats:
         """Return ‖Q_gᵀR‖ (m, groups), given the products (m, tasks, p) of m residuals R with X."""
@@ -113,6 +117,19 @@ class GroupBases:
         products = np.ascontiguousarray(products)
         solver.add_squared_norms(self.layout, self.members, self.transforms, products, work, out)
         return np.sqrt(out, out=out)
+
+    def sparse_columns(self, design: Design) -> SparseColumns:
+        """Return the latent columns of a sparse design, in the form that kernels read."""
+        matrix, loadings = design.sparse_columns(self.columns)
+        sizes = self.sizes
+        layout = self.layout.repeat(self.ranks, axis=0)
+        within = np.arange(len(layout)) - self.starts[:-1].repeat(self.ranks)
+        layout[:, FIRST] = (sizes.cumsum() - sizes).repeat(self.ranks)
+        layout[:, RANK] -= within
+        layout[:, OFFSET] += within * layout[:, SIZE]
+        arrays = matrix.data, matrix.indices.astype(np.intp), matrix.indptr.astype(np.intp)
+        work = np.zeros(design.n + loadings.shape[1]), np.empty(sizes.max())
+        return SparseColumns(*arrays, loadings, layout, self.transforms, *work)
 
     def _transform(self, rows: Floats, backward: bool, out: Floats) -> Floats:
         rows = np.ascontiguousarray(rows)

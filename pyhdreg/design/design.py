@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from .._solvers.jit import Floats, Ints
 from .._solvers.supports import DEPENDENT
@@ -13,6 +14,7 @@ from .data import Features
 from .dense import submatrix
 from .folds import products_by_difference
 from .schema import Schema
+from .sparse import Sparse
 from .storage import MAX_DENSE, Job, Storage, blocks, check_dense_size
 
 #: A spread below this share of a variable's size is rounding noise.
@@ -189,6 +191,26 @@ class Design:
         block = self._finish(self._raw_columns(columns))
         block *= self.scale[columns, None]
         return np.asarray(block, order=order)
+
+    def sparse_columns(self, columns: Ints) -> tuple[sparse.csr_array, Floats]:
+        """Return `columns` of sparse data as rows S and loadings L: their Gram is SSᵀ − LLᵀ.
+
+        L is the part of S in an orthonormal basis of the intercept and the unpenalised columns.
+        """
+        storage = self.features.storage
+        assert isinstance(storage, Sparse)
+        basis = np.linalg.qr(np.vstack([self.root, self._basis])[not self.fit_intercept :].T)[0]
+        rows = storage.part(self.features.rows, columns).T
+        rows.data *= self.root[rows.indices] * self.scale[columns].repeat(np.diff(rows.indptr))
+        # Where the loadings are large, the difference would lose digits: such a column is filled.
+        is_filled = ((rows @ basis) ** 2).sum(axis=1) > 16
+        if is_filled.any():
+            filled = sparse.csr_array(self.columns(columns[is_filled]))
+            places = np.where(
+                is_filled, columns.size + is_filled.cumsum() - 1, np.arange(columns.size)
+            )
+            rows = sparse.vstack([rows, filled], format="csr")[places]
+        return rows, rows @ basis
 
     def multiply(self, columns: Ints, coefs: Floats) -> Floats:
         """Return the fits (m, n) that have `coefs` (m, columns) on these columns."""

@@ -23,7 +23,8 @@ class Sparse(Storage):
 
     def __init__(self, matrix: Any) -> None:
         self.shape, self._given = matrix.shape, matrix
-        self.is_sparse = matrix.nnz <= _FILLED * self.shape[0] * self.shape[1]
+        self.density = matrix.nnz / max(self.shape[0] * self.shape[1], 1)
+        self.is_sparse = self.density <= _FILLED
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_given": self._matrix}  # one copy travels to a worker, not two
@@ -48,12 +49,12 @@ class Sparse(Storage):
         return np.array(self._given @ coef, np.float64, copy=None, ndmin=1)
 
     def fetch(self, rows: Ints, columns: Ints, centre: Floats) -> Floats:
-        out = self._part(rows, columns).T.toarray()
+        out = self.part(rows, columns).T.toarray()
         out -= centre[:, None]
         return out
 
     def multiply(self, rows: Ints, columns: Ints, centre: Floats, coefs: Floats) -> Floats:
-        part, out = self._part(rows, columns), np.empty((len(coefs), rows.size))
+        part, out = self.part(rows, columns), np.empty((len(coefs), rows.size))
         for some in slices(len(coefs), max(8 * _WORK // max(part.nnz, 8 * rows.size, 1), 1)):
             out[some] = (part @ coefs[some].T).T
         out -= (coefs @ centre)[:, None]
@@ -98,7 +99,7 @@ class Sparse(Storage):
         return out
 
     def row_gram(self, rows: Ints, columns: Ints, centre: Floats, factors: Floats) -> Floats:
-        part = self._part(rows, columns)
+        part = self.part(rows, columns)
         filled = np.diff(part.indptr) > max(_FILLED * rows.size, 1)
         out = super().row_gram(rows, columns[filled], centre[filled], factors[filled])
         mass, centre = np.where(filled, 0.0, factors**2), np.where(filled, 0.0, centre)
@@ -113,6 +114,11 @@ class Sparse(Storage):
         is_finite = np.isfinite(self._given.data).all()
         return np.empty(0, np.intp) if is_finite else super().suspect_columns()
 
+    def part(self, rows: Ints, columns: Ints) -> Any:
+        """Return a copy of some rows and columns, held by columns."""
+        part = self._matrix[:, columns]
+        return part if rows.size == self.shape[0] else part[rows]
+
     @cached_property
     def _matrix(self) -> Any:
         matrix = sparse.csc_array(self._given, dtype=np.float64)
@@ -120,10 +126,6 @@ class Sparse(Storage):
             matrix = matrix.copy()
             matrix.sum_duplicates()
         return matrix
-
-    def _part(self, rows: Ints, columns: Ints) -> Any:
-        part = self._matrix[:, columns]
-        return part if rows.size == self.shape[0] else part[rows]
 
     def _spread(self, rows: Ints, weights: Floats | None) -> Floats:
         """Return a weight for every row: 0 for those that are not in use."""

@@ -62,6 +62,8 @@ class Storage(ABC):
     shape: tuple[int, int]
     #: Whether products of columns skip so many zeros that they beat those of dense blocks.
     is_sparse = False
+    #: The share of the values that is stored.
+    density = 1.0
     #: Whether X lies on other machines, where `run` does its work.
     is_remote = False
 

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -30,6 +30,12 @@ _STRAY = 0.1
 _WIDE = 1.4
 # A design with no more values than this is its own working set.
 _SMALL = 2**19
+# What a stored value of a sparse column costs a sweep, in entries of a Gram matrix. That is less
+# than its time alone, since the matrix also has to be built.
+_SCATTERED = 2
+
+#: How the working set is held: as latent columns, as their Gram matrix, or as the sparse data.
+Form = Literal["rows", "gram", "sparse"]
 
 
 class Solutions(NamedTuple):
@@ -75,6 +81,7 @@ class Descent:
         self.urgency = strength * (strength > 10 * self.noise) / penalty.weights
         self.top, self.n_active = float(self.urgency.max()), 0
         self.is_outside, self.working = np.isfinite(penalty.weights), np.empty(0, np.intp)
+        self.form: Form | None = None
         #: The solutions so far, in blocks (levels, active columns, tasks), and the last few again.
         self.solved: list[Floats] = []
         self.trail: Floats = np.empty((1, 0, len(self.y)))
@@ -108,8 +115,8 @@ class Descent:
             coefs = coefs.compress(is_used.repeat(starts[1:] - starts[:-1]), axis=1)
         return Solutions(groups, self.given.take(groups), coefs.mT)
 
-    def gram(self, groups: Ints) -> Floats:
-        """Return the latent columns' Gram matrix for the `groups` of some `solutions`."""
+    def gram(self, groups: Ints) -> Floats | None:
+        """Return the latent Gram matrix for the `groups` of some `solutions`, if it is at hand."""
         if not groups.size:
             return np.empty((0, 0))
         active, is_wanted = self.active, np.zeros(self.urgency.size, bool)
@@ -118,6 +125,8 @@ class Descent:
         at = np.flatnonzero(is_wanted[held].repeat(self.penalty.bases.ranks[held]))
         if active.is_gram:
             return submatrix(active.gram, at)
+        if self.form == "sparse":
+            return None
         rows = self.posed.matrix[active.columns[at]]
         return rows @ rows.T
 
@@ -127,15 +136,31 @@ class Descent:
         new, total = np.flatnonzero(self.is_outside), ranks.sum()
         is_tall = design.prefers_gram and design.n >= 2 * design.p
         if total <= 2 * design.p and (is_tall or design.n * total * design.p <= 2e6):
-            self._grow(new, use_whole_gram=True)
+            _ = design.whole_gram
+            self._grow(new, "gram")
             return room
-        if design.n * total > _SMALL:
+        is_sparse = self._prefers_sparse(self.n_active + min(room, 96))
+        if (
+            total * (design.n * design.features.storage.density + 16 if is_sparse else design.n)
+            > _SMALL
+        ):
             # Several candidates for each place make a failed check, and so a wasted pass, rare.
             room = min(room, max(self.n_active // 2, 96, 3 * int(ranks.max())))
             new = self._likeliest(2 * room + min(2 * room, 600))
         if new.size:
-            self._grow(new)
+            size = int(ranks[self.working].sum() + ranks[new].sum())
+            is_long = size * design.n > 2 * BLOCK and size <= design.n
+            is_long &= not self.working.size or self.active.is_gram
+            self._grow(new, "sparse" if is_sparse else "gram" if is_long else "rows")
         return room
+
+    def _prefers_sparse(self, size: int) -> bool:
+        """Tell whether a sweep over `size` columns costs less on their stored values."""
+        storage, n = self.design.features.storage, self.design.n
+        if self.form == "sparse" or not storage.is_sparse:
+            return self.form == "sparse"
+        per_column = n * storage.density + self.penalty.bases.sizes.mean()
+        return bool(size * min(size, 2 * n) > _SCATTERED * (size * per_column + 10 * n))
 
     def _likeliest(self, n_columns: int) -> Ints:
         """Take the most urgent inactive groups, `n_columns` in all; return the outsiders."""
@@ -149,43 +174,40 @@ class Descent:
         best = best[: np.searchsorted(self.penalty.bases.ranks[best].cumsum(), n_columns) + 1]
         return np.sort(best[self.is_outside[best]])
 
-    def _grow(self, new: Ints, use_whole_gram: bool = False) -> None:
-        """Append groups to the working set, which holds its columns or, if long, their Gram."""
-        design, old = self.design, self.posed if self.working.size else None
-        self.is_outside[new], self.working = False, np.append(self.working, new)
+    def _grow(self, new: Ints, form: Form) -> None:
+        """Append groups to the working set, and hold it in this form."""
+        is_first, is_new_form = not self.working.size, form != self.form
+        self.is_outside[new], self.working, self.form = False, np.append(self.working, new), form
         local = self.penalty.take(self.working)
         bases, size = local.bases, int(local.bases.starts[-1])
-        if size * min(size, design.n) > MAX_DENSE:
+        if form == "sparse":
+            sparse = bases.sparse_columns(self.design)
+            self.posed = local.pose(
+                np.empty((0, 0)), False, self._padded(sparse.blank.size), sparse
+            )
+        elif size * min(size, self.design.n) > MAX_DENSE:
             raise ValueError(
                 f"The fit needs {size} columns at once, past the limit of {MAX_DENSE:,} values. "
                 f"Set max_features, or a larger alpha."
             )
-        is_gram = use_whole_gram or (size * design.n > 2 * BLOCK and size <= design.n)
-        is_gram &= old is None or self.active.is_gram
-        known: Floats
-        if old is None or old.is_gram != is_gram:
-            new, known = self.working, np.empty((0, 0))
         else:
-            known = old.matrix
-        if use_whole_gram:
-            _ = design.whole_gram
-        extend = self._extend_gram if is_gram else self._extend_rows
-        matrix, target = extend(known, bases, new)
-        self.posed = local.pose(matrix, is_gram, target)
-        last_state, state = np.zeros((2, target.size))
+            known = np.empty((0, 0)) if is_new_form else self.posed.matrix
+            extend = self._extend_gram if form == "gram" else self._extend_rows
+            matrix, target = extend(known, bases, self.working if is_new_form else new)
+            self.posed = local.pose(matrix, form == "gram", target)
+        last_state, state = np.zeros((2, self.posed.target.size))
         bounds = np.full(self.working.size, np.inf)
-        self.screen = Screen(last_state, state, bounds, np.empty(size * len(target)))
-        if old is None:
-            self._make_room(None)
+        self.screen = Screen(last_state, state, bounds, np.empty(size * len(self.y)))
+        if is_first or (is_new_form and form == "sparse"):
+            self._make_room(None if is_first else self.active)
         bounds[self.active.groups[: self.active.n_groups[0]]] = -np.inf
 
     def _extend_gram(self, known: Floats, bases: GroupBases, new: Ints) -> tuple[Floats, Floats]:
         """Return the working set's Gram matrix, and its inner products with y."""
         target = bases.to_latent(self.xty[:, bases.columns].T).T
         if not known.size:
-            return bases.gram(self.design.gram(bases.columns).T, bases), target
-        added = self.penalty.bases.take(new)
-        rows = added.gram(self.design.gram(added.columns, bases.columns), bases)
+            return bases.gram(self.design), target
+        rows = self.penalty.bases.take(new).gram(self.design, bases)
         return np.block([[known, rows[:, : len(known)].T], [rows]]), target
 
     def _extend_rows(self, matrix: Floats, bases: GroupBases, new: Ints) -> tuple[Floats, Floats]:
@@ -199,15 +221,20 @@ class Descent:
             added = self.penalty.bases.take(new[part])
             added.to_latent(design.columns(added.columns), matrix[row:])
             row += added.starts[-1]
-        target = np.zeros((len(self.y), matrix.shape[1]))
-        target[:, : design.n] = self.y
-        return matrix, target
+        return matrix, self._padded(matrix.shape[1])
+
+    def _padded(self, width: int) -> Floats:
+        """Return y, followed by zeros."""
+        out = np.zeros((len(self.y), width))
+        out[:, : self.design.n] = self.y
+        return out
 
     def _make_room(self, old: Active | None) -> None:
         """Make room for the active groups, or more of it."""
         posed, limit = self.posed, int(_WIDE * self.design.n) + 16
         capacity = len(posed.rows)
         is_gram = posed.is_gram or old is None or (old.is_gram and len(old.identity) < limit)
+        is_gram &= posed.sparse is None
         if is_gram and not posed.is_gram:
             capacity = min(capacity, limit)
         self.active = make_active(posed, capacity, is_gram, old)
@@ -275,7 +302,7 @@ class Descent:
 
     def _residuals(self, coefs: Floats) -> Floats:
         active, latent = self.active, coefs.mT.reshape(len(coefs) * len(self.y), -1)
-        if self.posed.is_gram:
+        if self.form != "rows":
             bases = self.penalty.bases.take(self.working[active.groups[: active.n_groups[0]]])
             fitted = self.design.multiply(bases.columns, bases.to_columns(latent))
         else:

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import pyhdreg as hd
 from pyhdreg.methods import group_descent
@@ -69,6 +70,32 @@ def test_a_partial_working_set_is_certified(penalty, size, form, monkeypatch):
     path = hd.GroupLasso(d.groups, penalty, max_features=600).path(d.X, d.y)
     assert path.coefs[[-1]].nnz > 30
     assert GroupProblem(d.X, d.y, d.groups, penalty).violations(path).max() < 2e-7
+
+
+@each_penalty
+@pytest.mark.parametrize("size", [1, 4])
+@pytest.mark.parametrize("cost", [0, 4], ids=["from the start", "later"])
+def test_sweeps_on_sparse_columns_give_the_dense_path(penalty, size, cost, monkeypatch):
+    monkeypatch.setattr(group_descent, "_SCATTERED", cost)
+    monkeypatch.setattr(group_descent, "_SMALL", 0)
+    rng = np.random.default_rng(size)
+    X = rng.standard_normal((300, 2000)) * (rng.random((300, 2000)) < 0.03)
+    X[:, 5], X[:, 6], X[:, 7] = 1e6 + rng.random(300), rng.random(300), 0.0
+    if size > 1:  # between groups, a copy would make the concave solutions ambiguous
+        X[:, 1] = X[:, 2]
+    X[:, 8] = X[:, 6] + 1e-3 * rng.standard_normal(300)
+    y = X[:, :20].sum(axis=1) + 0.3 * rng.standard_normal(300)
+    weights = rng.uniform(0.5, 2, 300) * (np.arange(300) > 9)
+    model = hd.GroupLasso(np.arange(2000) // size, penalty, gamma=30, unpenalized=[6])
+    expected = model.path(X, y, sample_weight=weights)
+    forms, grow = [], group_descent.Descent._grow
+    monkeypatch.setattr(
+        group_descent.Descent, "_grow", lambda *given: forms.append(given[2]) or grow(*given)
+    )
+    path = model.path(sparse.csr_array(X), y, expected.alphas, weights)
+    assert forms[-1] == "sparse"
+    fitted = [each.coefs @ (X - X.mean(axis=0)).T for each in (path, expected)]
+    assert_allclose(*fitted, atol=1e-5)
 
 
 def test_a_group_hidden_from_the_working_set_is_found(monkeypatch):

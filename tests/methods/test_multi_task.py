@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.linear_model import MultiTaskElasticNet
 
 import pyhdreg as hd
@@ -44,6 +45,15 @@ def test_a_partial_working_set_is_certified(block, monkeypatch):
     X, Y = draw(1, 450, 1200, 3, n_signals=20)
     path = hd.MultiTaskLasso().path(X, Y)
     assert GroupProblem(X, Y, np.arange(1200)).violations(path).max() < 2e-7
+
+
+def test_sweeps_on_sparse_columns_are_certified(monkeypatch):
+    monkeypatch.setattr(group_descent, "_SCATTERED", 0)
+    rng = np.random.default_rng(0)
+    X = (rng.random((200, 800)) < 0.04) * 1.0
+    Y = X[:, :10] @ rng.standard_normal((10, 3)) + 0.2 * rng.standard_normal((200, 3))
+    path = hd.MultiTaskLasso().path(sparse.csc_array(X), Y)
+    assert GroupProblem(X, Y, np.arange(800)).violations(path).max() < 2e-7
 
 
 @pytest.mark.parametrize("rule", ["auto", "linselect"])

@@ -108,11 +108,14 @@ def restrict(working: Subproblem, active: Active, own_gram: bool) -> Subproblem:
     The latter only serves to compute a state, unless the working set holds columns.
     """
     count = active.n_groups[0]
+    width = -(-active.starts[count] // LANES) * LANES if own_gram else working.width
     return Subproblem(
         active.gram if own_gram else working.matrix,
         own_gram,
+        working.sparse,
+        width if own_gram else working.depth,
         active.identity if own_gram else active.columns,
-        -(-active.starts[count] // LANES) * LANES if own_gram else working.width,
+        width,
         working.n_tasks,
         active.target if own_gram else working.target,
         active.starts[: count + 1],

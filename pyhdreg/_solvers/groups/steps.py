@@ -202,12 +202,13 @@ def _accelerate(
 def _newton_direction(problem: Subproblem, mu: float, scratch: Scratch) -> int:
     """Put Newton's step in ``scratch.step``; return how many coefficients it moves."""
     point, step, n_tasks = scratch.point, scratch.step, problem.n_tasks
+    offset = n_tasks * problem.width
     for group in range(len(problem.weights)):
         norm = np.sqrt(squared_norm(problem, point, group))
         across = curvatures(problem, group, mu, norm)[0]
+        correlate(problem, point, problem.starts[group], problem.starts[group + 1], step)
         for at in range(problem.starts[group] * n_tasks, problem.starts[group + 1] * n_tasks):
-            pull = correlation(problem, point, at // n_tasks, at % n_tasks)
-            step[at] = pull - across * point[problem.width * n_tasks + at] if norm > 0.0 else 0.0
+            step[at] = step[at] - across * point[offset + at] if norm > 0.0 else 0.0
     for attempt in range(2):
         size = fill_hessian(problem, mu, point, attempt == 0, scratch.system, scratch.entries)
         if factorise(scratch.system, size, scratch.trial):
@@ -225,8 +226,8 @@ def _newton_direction(problem: Subproblem, mu: float, scratch: Scratch) -> int:
 def _newton(problem: Subproblem, mu: float, scratch: Scratch) -> bool:
     """Take a Newton step in the non-zero groups; tell whether it ended by removing one."""
     point, trial, step = scratch.point, scratch.trial, scratch.step
-    n_tasks, starts, width = problem.n_tasks, problem.starts, problem.width
-    offset, size = n_tasks * width, _newton_direction(problem, mu, scratch)
+    n_tasks, starts = problem.n_tasks, problem.starts
+    offset, size = n_tasks * problem.width, _newton_direction(problem, mu, scratch)
 
     # The penalty has a corner at zero: stop where the first group comes abreast of it.
     length, leaving_lo, leaving_hi = 1.0, 0, 0
@@ -237,19 +238,10 @@ def _newton(problem: Subproblem, mu: float, scratch: Scratch) -> bool:
         if inward * length > square:
             length, leaving_lo, leaving_hi = square / inward, lo, hi
     for _ in range(4 if size else 0):
-        copy(point, trial, offset + starts[-1] * n_tasks)
-        for b in range(size):
-            at = scratch.entries[b]
-            change = -point[offset + at] if leaving_lo <= at < leaving_hi else length * step[at]
-            trial[offset + at] += change
-            subtract_row(
-                trial,
-                at % n_tasks * width,
-                change,
-                problem.matrix,
-                problem.rows[at // n_tasks],
-                width,
-            )
+        for at in range(starts[-1] * n_tasks):
+            is_leaving = leaving_lo <= at < leaving_hi
+            trial[offset + at] = 0.0 if is_leaving else point[offset + at] + length * step[at]
+        compute_state(problem, trial[offset:], trial)
         if accept(problem, mu, point, trial):
             return leaving_hi > 0
         length, leaving_hi = 0.4 * length, 0
@@ -259,8 +251,8 @@ def _newton(problem: Subproblem, mu: float, scratch: Scratch) -> bool:
 @inner_kernel
 def sweep_cost(problem: Subproblem) -> float:
     """Return roughly what a sweep and its acceleration cost, in multiplications."""
-    per_coef = problem.width * (1.0 if problem.is_gram else 1.5) + 200.0
-    return problem.starts[-1] * problem.n_tasks * per_coef + 5000.0
+    per_coef = problem.depth * (1.0 if problem.is_gram else 1.5) + 200.0
+    return (problem.starts[-1] * per_coef + problem.width * MEMORY) * problem.n_tasks + 5000.0
 
 
 @inner_kernel
@@ -272,7 +264,9 @@ def _newton_cost(problem: Subproblem, scratch: Scratch) -> float:
             size += (problem.starts[group + 1] - problem.starts[group]) * problem.n_tasks
     if size > len(scratch.entries):
         return np.inf
-    per_entry = size / 6 + 40.0 + (0.0 if problem.is_gram else problem.width / 2)
+    per_entry = size / 6 + 40.0
+    if not problem.is_gram:
+        per_entry += problem.depth * (0.5 if problem.sparse is None else 5.0)
     return size * size * per_entry / sweep_cost(problem) + 2.0
 
 
@@ -316,7 +310,7 @@ def descend(
     safe_mix = max(_SAFE_MIX, 10.0 * tol * mu / noise)
     effort, loaded, streak, patience, first = 0, 0, 0, 3, 0.0
     while True:
-        if is_scalar:
+        if is_scalar and problem.sparse is None:
             change = _sweep_columns(problem, mu, point, step)
         else:
             change = _sweep(problem, mu, point, step)

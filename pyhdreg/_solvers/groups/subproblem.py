@@ -17,8 +17,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Floats, Ints, inline_kernel, inner_kernel, lean_kernel
+from ..jit import Floats, Ints, inline_kernel, inner_kernel, lean_kernel, spliced_kernel
 from .algebra import DAMPING, ZERO, dot, dot_row, dot_rows, subtract_row, subtract_rows
+from .sparse import SparseColumns, correlate_sparse, free_square, move_sparse, multiply_sparse
 
 #: A group that is next to zero has any curvature, and more than this would swamp the Hessian.
 MAX_CURVATURE = 1e5
@@ -29,6 +30,10 @@ class Subproblem(NamedTuple):
 
     matrix: Floats
     is_gram: bool
+    #: If not None, it stands for a matrix Qᵀ.
+    sparse: SparseColumns | None
+    #: Roughly the multiplications that it takes to read a column.
+    depth: int
     #: The matrix's row for each column; those of a group are consecutive.
     rows: Ints
     #: The length of a task's state.
@@ -94,31 +99,30 @@ def correlation(problem: Subproblem, point: Floats, column: int, task: int) -> f
 def correlate(problem: Subproblem, point: Floats, first: int, last: int, out: Floats) -> None:
     """Write a group's `correlation`s to `out`, at the places that its coefficients have."""
     n_tasks = problem.n_tasks
-    if n_tasks == 1 and last - first >= 4 and not problem.is_gram:
+    if problem.sparse is not None:
+        correlate_sparse(problem.sparse, problem.rows[first], point, n_tasks, out, first)
+    elif n_tasks == 1 and last - first >= 4 and not problem.is_gram:
         dot_rows(out, problem.matrix, problem.rows, first, last, point, problem.width)
-        return
-    for task in range(n_tasks):
-        for j in range(first, last):
-            out[np.uintp(j * n_tasks + task)] = correlation(problem, point, j, task)
+    else:
+        for task in range(n_tasks):
+            for j in range(first, last):
+                out[np.uintp(j * n_tasks + task)] = correlation(problem, point, j, task)
 
 
 @inline_kernel
 def move_state(problem: Subproblem, point: Floats, first: int, last: int, step: Floats) -> None:
-    """Change the state as `step` does to the coefficients of some columns with consecutive rows."""
-    matrix, row, n_tasks, width = (
-        problem.matrix,
-        problem.rows[first],
-        problem.n_tasks,
-        problem.width,
-    )
-    if n_tasks == 1:
+    """Change the state as `step` does to the coefficients of groups with consecutive rows."""
+    matrix, row = problem.matrix, problem.rows[first]
+    n_tasks, width = problem.n_tasks, problem.width
+    if problem.sparse is not None:
+        move_sparse(problem.sparse, row, point, n_tasks, step, first, last)
+    elif n_tasks == 1:
         subtract_rows(point, step, first, matrix, row, row + last - first, ZERO, width)
-        return
-    for j in range(first, last):
-        for task in range(n_tasks):
-            subtract_row(
-                point, task * width, step[j * n_tasks + task], matrix, row + j - first, width
-            )
+    else:
+        for j in range(first, last):
+            for task in range(n_tasks):
+                change = step[j * n_tasks + task]
+                subtract_row(point, task * width, change, matrix, row + j - first, width)
 
 
 @inner_kernel
@@ -153,13 +157,8 @@ def squared_norm(problem: Subproblem, point: Floats, group: int) -> float:
 @inner_kernel
 def objective(problem: Subproblem, mu: float, point: Floats) -> float:
     """Return the objective, up to a constant."""
-    n_tasks, width, knee, concavity = (
-        problem.n_tasks,
-        problem.width,
-        problem.knee,
-        problem.concavity,
-    )
-    total = 0.0
+    n_tasks, width, total = problem.n_tasks, problem.width, 0.0
+    knee, concavity = problem.knee, problem.concavity
     if problem.is_gram:
         for task in range(n_tasks):
             for j in range(problem.starts[-1]):
@@ -167,6 +166,7 @@ def objective(problem: Subproblem, mu: float, point: Floats) -> float:
                 total -= 0.5 * coef * (problem.target[task, j] + point[at])
     else:
         total = 0.5 * dot(point, ZERO, point, ZERO, n_tasks * width)
+        total -= free_square(problem.sparse, point, n_tasks)
     for group in range(len(problem.weights)):
         square = squared_norm(problem, point, group)
         if square > 0.0:
@@ -180,6 +180,16 @@ def objective(problem: Subproblem, mu: float, point: Floats) -> float:
     return total
 
 
+@spliced_kernel
+def _inner_product(problem: Subproblem, left: int, right: int) -> float:
+    if problem.is_gram:
+        return problem.matrix[left, right]
+    left, right = problem.rows[left], problem.rows[right]
+    if problem.sparse is not None:
+        return multiply_sparse(problem.sparse, left, right)
+    return dot_row(problem.matrix, left, problem.matrix[right], ZERO, problem.width)
+
+
 @lean_kernel
 def fill_hessian(
     problem: Subproblem, mu: float, point: Floats, concave: bool, hessian: Floats, entries: Ints
@@ -188,8 +198,7 @@ def fill_hessian(
 
     The places of its coefficients go to `entries`. Unless `concave`, it is positive definite.
     """
-    n_tasks, matrix, rows = problem.n_tasks, problem.matrix, problem.rows
-    offset, size = n_tasks * problem.width, ZERO
+    n_tasks, offset, size = problem.n_tasks, problem.n_tasks * problem.width, ZERO
     for group in range(len(problem.weights)):
         square = squared_norm(problem, point, group)
         if square == 0.0:
@@ -202,12 +211,7 @@ def fill_hessian(
                 other, value = entries[b], 0.0
                 partner = other if n_tasks == 1 else other // n_tasks
                 if other - partner * n_tasks == at - column * n_tasks:
-                    if problem.is_gram:
-                        value = matrix[column, partner]
-                    else:
-                        value = dot_row(
-                            matrix, rows[column], matrix[rows[partner]], ZERO, problem.width
-                        )
+                    value = _inner_product(problem, column, partner)
                 if other >= lo:
                     value += radial * point[offset + at] * point[offset + other]
                 hessian[b, size] = value
