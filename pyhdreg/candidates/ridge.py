@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._solvers.jit import Floats
+from .._solvers.jit import Floats, Ints
 from .._solvers.triangle import invert_lower
 from ..design import Design, Problem
 from .linear import LinearFits
@@ -44,9 +44,22 @@ def solve_ridge(problem: Problem, alpha: float) -> tuple[Floats, float]:
     return design.correlate(dual)[:, live] / unit**2, trace
 
 
+def ridge_trace(design: Design, columns: Ints, ridge: Floats) -> float:
+    """Return the trace of the smoother that has the penalty ``ridge @ b**2`` on these columns."""
+    if columns.size <= design.n:
+        return _invert(design.gram(columns), ridge)[1]
+    block = design.columns(columns, order="K") / np.sqrt(ridge)[:, None]
+    return _invert(block.T @ block, np.ones(design.n))[1]
+
+
 def _solve(gram: Floats, ridge: Floats, right: Floats) -> tuple[Floats, float]:
     """Solve (G + diag(ridge))·x = right, overwriting G; also return Tr G·(G + diag(ridge))⁻¹."""
+    inverse, trace = _invert(gram, ridge)
+    return (inverse @ right)[None] @ inverse, trace
+
+
+def _invert(gram: Floats, ridge: Floats) -> tuple[Floats, float]:
     gram[np.diag_indices(len(gram))] += ridge
     inverse = invert_lower(np.linalg.cholesky(gram.T))
     trace = len(gram) - ridge @ np.einsum("ij,ij->j", inverse, inverse)
-    return (inverse @ right)[None] @ inverse, max(float(trace), 0.0)
+    return inverse, max(float(trace), 0.0)

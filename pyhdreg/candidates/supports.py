@@ -160,6 +160,8 @@ class SupportFits(LinearFits):
     @cached_property
     def rss(self) -> Floats:
         tss = self.problem.tss
+        if len(self) == 1 or self.columns.size > 4 * self.problem.design.n:
+            return super().rss  # the Gram matrix would cost more
         rss = tss - self._times_coefs(self._xty + self._correlations)
         # The rounding error grows with the coefficients, which near-collinear columns inflate.
         size = tss + self._times_coefs(self._terms.coefs)

@@ -147,7 +147,7 @@ def read_data(
 
 def _store(X: Any) -> Storage:
     if _is_plain(X):
-        return Dense(X)
+        return Sparse(X) if issparse(X) else Dense(X)
     if hasattr(X, "to_delayed") and hasattr(X, "chunks"):
         from .distributed import Distributed  # Dask is optional
 
@@ -161,7 +161,8 @@ def _store(X: Any) -> Storage:
 def _is_plain(X: Any) -> bool:
     """Tell whether X is a numeric array that can be read where it lies."""
     is_array = isinstance(X, np.ndarray) and not isinstance(X, np.matrix)
-    return is_array and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
+    is_array = is_array or (issparse(X) and X.format in ("csc", "csr"))
+    return is_array and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "biuf"
 
 
 def _read_response(y: Any, n: int) -> Floats:

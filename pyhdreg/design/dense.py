@@ -90,6 +90,14 @@ class Dense(Storage):
         gather(self._array, rows, columns, none, centre, out)
         return out.T
 
+    def multiply(self, rows: Ints, columns: Ints, centre: Floats, coefs: Floats) -> Floats:
+        is_most = rows.size == self.shape[0] and 2 * columns.size > self.shape[1]
+        if not (is_most and self._suits_blas) or centre.any() or (np.diff(columns) <= 0).any():
+            return super().multiply(rows, columns, centre, coefs)
+        spread = np.zeros((self.shape[1], len(coefs)))
+        spread[columns] = coefs.T
+        return spread.T @ self._array.T
+
     def gram(
         self, rows: Ints, weights: Floats | None, centre: Floats, left: Ints, right: Ints | None
     ) -> Floats:

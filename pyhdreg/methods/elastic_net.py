@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats, Ints
 from ..candidates import Levels, LinearFits, SupportFits
+from ..candidates.ridge import ridge_trace
 from ..candidates.supports import project
 from ..design import Problem
 from ..design.dense import submatrix
@@ -28,13 +29,34 @@ class ElasticFits(SupportFits):
     """Paths at several levels of `l2`, end to end. The Jacobian is ridge's, on the support."""
 
     @cached_property
+    def gram(self) -> Floats:
+        if self.columns.size > 2 * MAX_ACTIVE:
+            raise ValueError(
+                f"These fits use {self.columns.size} columns, and no more than {2 * MAX_ACTIVE} "
+                "can be compared or refitted. Use select='cv', a larger alpha, or one alpha and l2."
+            )
+        return super().gram
+
+    @cached_property
     def df(self) -> Floats:
+        if self._is_large:
+            return np.array([self.df_at(index) for index in range(len(self))])
         df = self.ranks + float(self.problem.design.n_free)
         for rows, used, ridge in self._ridge_branches(np.arange(len(self))):
             # With A = G + diag(ridge), Tr(G·A⁻¹) is the size of the support less Σ ridgeⱼ·A⁻¹ⱼⱼ.
             lost = self._solve(rows, used, ridge, np.diag(np.sqrt(ridge))).sum(axis=1)
             df[rows] += self.supports[rows].sum(axis=1) - lost - self.ranks[rows]
         return df
+
+    def df_at(self, index: int) -> float:
+        if not self._is_large:
+            return super().df_at(index)
+        design, l2 = self.problem.design, self._l2[index]
+        columns = self.columns[self.supports[index]]
+        ridge = design.n * l2 * design.unit[columns] ** 2
+        is_plain = not columns.size or ridge.min() < 1e-9  # the lasso's columns are independent
+        rank = min(columns.size, design.max_rank)
+        return design.n_free + (rank if is_plain else ridge_trace(design, columns, ridge))
 
     def leverages(self, which: Ints) -> Floats:
         design, plain = self.problem.design, self._l2[which] == 0
@@ -52,6 +74,12 @@ class ElasticFits(SupportFits):
 
     def simplest(self, which: Ints) -> int:
         return int(which[self.df[which].argmin()])
+
+    @property
+    def _is_large(self) -> bool:
+        """Whether fits are better taken one by one than from the Gram matrix of all columns."""
+        is_wide = self.columns.size > 4 * self.problem.design.n
+        return not self.is_least_squares and (len(self) == 1 or is_wide)
 
     @property
     def _l2(self) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats
@@ -69,6 +70,8 @@ class Lasso(WeightedPenalty):
                     columns=columns,
                     coefs=coefs,
                 )
+                if len(fits) == 1:  # its columns are independent, so no factor need confirm it
+                    fits.ranks = np.array([min(columns.size, problem.design.max_rank)])
                 yield fits.refitted() if self.refit else fits
 
     def _trace(self, problem: Problem, grid: Floats | None, cap: int) -> Iterator[Knots]:

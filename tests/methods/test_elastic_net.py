@@ -53,6 +53,25 @@ def test_a_grid_is_optimal_with_more_active_columns_than_rows(shape, l2, m, stan
     assert path.coefs[[-1]].nnz > 2 * shape[0]
 
 
+@pytest.mark.parametrize(("alpha", "l2"), [(0.3, 0), (0.3, 0.1), (0.01, 2), (50, 2)])
+def test_the_noise_level_of_one_fit_counts_its_degrees_of_freedom(alpha, l2):
+    X, y = draw(30, 200)
+    fit = hd.ElasticNet(alpha, l2).fit(X, y)
+    used = ((X - X.mean(axis=0)) / X.std(axis=0))[:, fit.support_]
+    squares = np.linalg.svd(used, compute_uv=False) ** 2
+    df = 1 + (squares / (squares + 30 * l2)).sum()
+    assert_allclose(fit.sigma_**2, ((y - fit.predict(X)) ** 2).sum() / (30 - df))
+    if not l2:
+        assert_allclose(hd.Lasso(alpha).fit(X, y).sigma_, fit.sigma_)
+
+
+def test_fits_that_are_too_large_to_compare_are_refused():
+    X, y = draw(20, 12000)
+    with pytest.raises(ValueError, match="no more than 10000"):
+        hd.ElasticNet([1, 1e-4], 3).fit(X, y)
+    assert hd.ElasticNet([1, 1e-4], 3, select="cv").fit(X, y).sigma_ > 0
+
+
 def test_a_ridge_term_lifts_the_limit_on_active_columns():
     X, y = draw(20, 8000)
     path = hd.ElasticNet(l2=3).path(X, y, [1, 1e-3])

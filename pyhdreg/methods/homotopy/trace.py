@@ -16,6 +16,8 @@ from .working_set import WorkingSet
 MAX_ACTIVE = 5000
 
 _FIRST_STAGE = 64
+# A grid that ends above this share of the top level is expected to use few columns.
+_SHORT = 0.02
 # A grid gets more levels where its own fall by more than this ratio.
 _LEAST_RATIO = 0.85
 # Coefficients that come from the residual lose as many digits as the ridge term is small.
@@ -53,6 +55,9 @@ def trace_lasso(
     else:
         grid, floor = _fill_gaps(working.top, grid), grid[-1]
         follower = ByLeaps(working, ridge, min(cap, MAX_ACTIVE), grid)
+        if floor > _SHORT * working.top:
+            working.is_short = True
+            first_size = min(first_size, 8 + int((working.urgency > floor).sum()) // 10)
     suits_residual = cap == p > 1.5 * n and ridge.min() >= _LEAST_RIDGE
 
     knots = Knots(np.array([working.top]), follower.members, np.empty((1, 0)))
