@@ -142,6 +142,30 @@ class PrincipalFits(SpectralFits):
             ]
         )
 
+    def sigma(self, index: int) -> float:
+        # A level that won by nearly interpolating has residuals near 0, whatever the noise.
+        design, variances = self.problem.design, self.basis.variances
+        room = design.n - design.n_free
+        is_close = variances.size > 0.9 * room and self.gains[index].sum() > room / 2
+        if len(self) == 1 or not is_close or self.is_exact(index):
+            return super().sigma(index)
+        return _posterior_sigma(variances, self.coordinates**2, self._beyond, room)
+
+
+def _posterior_sigma(variances: Floats, squares: Floats, beyond: float, room: int) -> float:
+    """Return the posterior mean of σ, if the coefficients are independent and Gaussian.
+
+    The noise's share of the variance is uniform a priori. The likelihood's maximum would not do: it
+    is often at σ = 0. Of y's `room` coordinates, `squares` lie on the components and the rest have
+    the squared norm `beyond`.
+    """
+    signal = variances.sum() / room
+    alphas = np.exp(np.arange(np.log(1e-6 * variances[-1]), np.log(1e3 * signal), 0.1))
+    kept = alphas[:, None] / (alphas[:, None] + variances)
+    noise, share = (kept @ squares + beyond) / room, alphas / (alphas + signal)
+    logs = (np.log(kept).sum(axis=1) - room * np.log(noise)) / 2 + np.log(share * (1 - share))
+    return float(np.average(np.sqrt(noise), weights=np.exp(logs - logs.max())))
+
 
 def _decompose(gram: Floats, max_rank: int) -> tuple[Floats, Floats]:
     """Return the eigenvalues that are not zero, decreasing, and their vectors as rows."""

@@ -144,3 +144,28 @@ def test_one_level_equals_that_level_of_a_grid(shape, alpha, standardize):
     if alpha:
         scored = fit.path_.select("loo", X, y, weights)
         assert_allclose(scored.selection_["score"], grid.selection_["score"][1])
+
+
+@pytest.mark.parametrize("method", [hd.Ridge, hd.PCR])
+@pytest.mark.parametrize("n_signals", [5, 200])
+def test_sigma_does_not_collapse_when_the_choice_nearly_interpolates(method, n_signals):
+    sigmas = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((60, 200))
+        y = 2 * X[:, :n_signals].sum(axis=1) / np.sqrt(n_signals) + rng.standard_normal(60)
+        sigmas.append(method().fit(X, y).sigma_)
+    assert min(sigmas) > 0.4
+    assert np.median(sigmas) < (1.5 if method is hd.Ridge else np.sqrt(5))
+
+
+def test_sigma_near_interpolation_is_the_posterior_mean():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((20, 30))
+    y = X @ rng.standard_normal(30) + rng.standard_normal(20)
+    fit = hd.Ridge([1e-3, 1e-2], fit_intercept=False, standardize=False).fit(X, y)
+    kernel, shares = X @ X.T / (X**2).sum() * 20, np.linspace(0, 1, 2001)[1:-1]
+    covariances = shares[:, None, None] * np.eye(20) + (1 - shares)[:, None, None] * kernel
+    totals = np.linalg.solve(covariances, y) @ y / 20
+    weights = np.linalg.det(covariances) ** -0.5 * totals**-10
+    assert_allclose(fit.sigma_, np.average(np.sqrt(shares * totals), weights=weights), rtol=2e-3)
