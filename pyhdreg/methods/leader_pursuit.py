@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..candidates import Levels, log_choose
+from ..candidates import Candidates, Levels, log_choose
 from ..candidates.searched import SearchedFits
 from ..design import Design, Problem
 from ..grouping import Groups, resolve_groups
-from ..rules import Rule
+from ..rules import Auto, Rule, Selection
 from ..summary import Summary
 from .arguments import read_counts
 from .linear import SparseMethod
-from .pursuit import Pursuit
+from .pursuit import Pursuit, variance_if_dense
 
 #: The most columns in a candidate: a round's cost grows with the cube of this.
 MAX_SIZE = 1000
@@ -25,6 +25,26 @@ _GROWTH = 1.4
 _FIRST_STAGE = 60
 # With so few groups, the search goes through every size.
 _FEW_GROUPS = 30
+
+
+class _AutoOrDense(Auto):
+    """`Auto`, or Mallows' Cp if least squares on all columns shows that the truth is dense.
+
+    LinSelect charges for a search among all supports, which many modest effects cannot pay.
+    """
+
+    def choose(self, fits: Candidates) -> Selection:
+        selection = super().choose(fits)
+        if not (selection.settled or fits.complete):
+            return selection
+        rss, df = fits.rss[selection.index], fits.df[selection.index]
+        if variance := variance_if_dense(fits.problem, rss, df):
+            index = int((fits.rss + 2 * variance * fits.df).argmin())
+            selection.settled = False
+            if index > selection.index:
+                selection.index, selection.sigma = index, variance**0.5
+                selection.reason = "Mallows' Cp, since the full model fits far better"
+        return selection
 
 
 @dataclass(eq=False, repr=False)
@@ -45,7 +65,8 @@ class LeaderPursuit(SparseMethod):
         and no more than n observations can identify. None has more than 1000, and the search
         ends when it finds only what pure noise would give.
     select : str or Rule
-        The rule that chooses the size.
+        The rule that chooses the size. "auto" turns to Mallows' Cp if least squares on all columns
+        is clearly better than its own choice.
     max_features, unpenalized, fit_intercept, random_state
         The options that the sparse methods share. `standardize` has no effect.
 
@@ -73,6 +94,10 @@ class LeaderPursuit(SparseMethod):
 
     def _levels(self) -> Levels | None:
         return read_counts(self.size, "size")
+
+    def _rule(self) -> Rule:
+        rule = super()._rule()
+        return _AutoOrDense(rule.threshold) if type(rule) is Auto else rule
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[SearchedFits]:
         design = problem.design

@@ -1,7 +1,7 @@
 """The search of `LeaderPursuit`: screen the residual, regress, and keep the most significant."""
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from .._solvers.exchange import EXACT, exchange, shortlist
 from .._solvers.jit import Floats, Ints
@@ -13,6 +13,18 @@ _ROUNDS = 3
 
 # The most columns whose correlations are partialled. Beyond it, the raw ones choose this many.
 _POOL = 4000
+
+
+def variance_if_dense(problem: Problem, rss: float, df: float) -> float | None:
+    """Return the full model's σ², if it beats a fit both by Cp and by an F test at 1%."""
+    design = problem.design
+    full = design.live.size + design.n_free
+    unused, left = full - df, design.n - full
+    if min(unused, left) < 1 or not design.prefers_gram or rss <= problem.rss_floor:
+        return None
+    variance = problem.least_rss / left
+    statistic = (rss - problem.least_rss) / unused / variance
+    return variance if statistic > 2 and fdtrc(unused, left, statistic) < 0.01 else None
 
 
 class Pursuit:
@@ -50,8 +62,10 @@ class Pursuit:
         rss = self._rss[ranks]
         gains = (rss[:-1] / rss[1:] - 1) * (design.n - design.n_free - ranks[1:])
         evidence = np.log(np.maximum(chdtrc(np.diff(ranks), gains), 1e-300)) + self._price
-        tail = evidence[np.flatnonzero(evidence < np.log(0.03)).max(initial=-1) + 1 :]
-        return bool(tail.size >= 6 + min(design.n // 100, 40) and tail.mean() > 0)
+        last = np.flatnonzero(evidence < np.log(0.03)).max(initial=-1) + 1
+        if evidence.size - last < 6 + min(design.n // 100, 40) or evidence[last:].mean() <= 0:
+            return False
+        return not variance_if_dense(self.problem, rss[last], ranks[last] + design.n_free)
 
     def improving(self, cap: int) -> Ints:
         """Return the ranks, up to `cap`, whose best set fits better than every smaller one."""

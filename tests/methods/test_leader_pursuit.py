@@ -58,3 +58,15 @@ def test_overlapping_groups():
 def test_fixed_size():
     study = hd.datasets.make_grouping_study(60, 100, n_signals=8)
     assert hd.LeaderPursuit(size=3).fit(study.X, study.y).support_.size == 3
+
+
+@pytest.mark.parametrize("p", [70, 90])
+def test_a_dense_truth_costs_little_more_than_least_squares(p):
+    risks = np.zeros(2)
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X, coef = rng.standard_normal((100, p)), rng.standard_normal(p) / np.sqrt(p)
+        y = X @ coef + 0.1 * rng.standard_normal(100)
+        least_squares = np.linalg.lstsq(np.c_[X, np.ones(100)], y)[0][:-1]
+        risks += (([hd.LeaderPursuit().fit(X, y).coef_, least_squares] - coef) ** 2).sum(axis=1)
+    assert risks[0] < 2 * risks[1]
