@@ -17,6 +17,8 @@ MAX_RHAT, MAX_ERROR = 1.05, 0.05
 _MAX_DOUBLINGS = 5
 _CACHED_VALUES = 25_000_000
 _BATCH = 32
+# A chain is trapped if its best log-weight is this far below another's worst.
+_TRAPPED = 20.0
 
 
 class Average(NamedTuple):
@@ -98,14 +100,23 @@ class _Chains:
         self.supports = [start[:cap] for start in starts]
 
     def run(self, steps: int) -> Average:
-        """Advance every chain, and average over these steps."""
+        """Advance every chain, and average over these steps.
+
+        With many columns, a large support can fit the noise so well that no single step leaves it.
+        A chain that is trapped so goes on from the best chain's support.
+        """
         sums = np.zeros((len(self.supports), 2, self.slots.size))
         traces = np.empty((len(self.supports), steps, 2))
         self.supports = list(map(self._walk, self.supports, sums, traces))
         coefs, inclusion = sums.mean(axis=0) / steps
         error = sums[:, 1].std(axis=0, ddof=1).max() / steps / np.sqrt(len(sums))
         rss = np.maximum(traces[..., 1], 0.0)
-        rhat = split_rhat(self.target.log_weights(traces[..., 0].astype(np.intp), rss))
+        log_weights = self.target.log_weights(traces[..., 0].astype(np.intp), rss)
+        late = log_weights[:, steps // 2 :]
+        best = late.min(axis=1).argmax()
+        for chain in np.flatnonzero(late.max(axis=1) < late[best].min() - _TRAPPED):
+            self.supports[chain] = self.supports[best]
+        rhat = split_rhat(log_weights)
         return Average(coefs, inclusion, float(rss.mean()), rhat, float(error), steps)
 
     def _chain_at(self, support: Ints) -> Chain:

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import pyhdreg as hd
 from pyhdreg.methods import model_average
+from pyhdreg.methods.averaging import Pilot
 from r_reference.fixtures import simulation
 
 SIGMA, TAU, G = 0.8, 3.0, 25.0
@@ -138,3 +139,13 @@ def test_no_chain_starts_among_the_supports_that_fit_the_noise():
     fit = hd.SpikeSlab(n_steps=1500).fit(data.X, data.y)
     assert fit.inclusion_.sum() < 12
     assert set(fit.median_support_) == set(np.flatnonzero(data.coef))
+
+
+def test_a_chain_that_is_trapped_in_fitting_noise_is_freed(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 3000))
+    y = X[:, :3].sum(axis=1) + rng.standard_normal(100)
+    overfitted = hd.LeaderPursuit(size=45).fit(X, y).support_
+    monkeypatch.setattr(Pilot, "starts", lambda _: [np.arange(3)] * 2 + [overfitted] * 2)
+    fit = hd.SpikeSlab(1e5, n_steps=300).fit(X, y)
+    assert fit.inclusion_.sum() < 5
