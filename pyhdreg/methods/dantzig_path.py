@@ -19,6 +19,8 @@ from .knots import Knots
 MAX_ACTIVE = 500
 
 _FIRST_STAGE = 32
+# Past so many values in the rows of the Gram matrix, a pass over a sparse X is quicker.
+_MANY_VALUES = 500_000
 # A constraint may be exceeded by this share, so that rounding error causes no pivot.
 _NEGLIGIBLE = 1e-9
 # Below this share of the largest correlation, a Gram matrix cannot tell near copies apart.
@@ -101,7 +103,7 @@ class _Basis:
             # Both rows, here and below: the value at alpha = 0, and its rate of change.
             right = np.array([self.xty[tight], -self.weights[tight] * sides])
             coefs = np.linalg.solve(square.T, right.T).T
-            products = -(coefs @ rows)
+            products = -self._combine(self.active, coefs)
             products[0] += self.xty
             levels = self._event_levels(coefs, products)
             event = int(levels.argmax())
@@ -133,7 +135,7 @@ class _Basis:
         `event` is a constraint that has become tight or, counted back from the end of the active
         columns, a coefficient that has become 0.
         """
-        (active, signs, _), (tight, sides, rows) = self.active.view(), self.tight.view()
+        (active, signs, _), (tight, sides, _) = self.active.view(), self.tight.view()
         size = active.size
         if event < 0:
             pull, push = signs * (np.arange(size) == size + event), np.zeros(products.size)
@@ -142,7 +144,7 @@ class _Basis:
             pull, push = side * row[active], side * row
         # An explicit inverse would leave residuals that pass for pivots among dependent columns.
         duals, move = np.linalg.solve(square, np.array([self.weights[active] * signs, -pull]).T).T
-        loads, rates = np.array([duals, move]) @ rows
+        loads, rates = self._combine(self.tight, np.array([duals, move]))
         rates += push
         rates[active] = 0.0
         if event < 0:
@@ -166,6 +168,13 @@ class _Basis:
         if blocker >= size:
             new = blocker - size
             self.active.put(size + min(event, 0), new, np.sign(rates[new]), self._gram_row(new))
+
+    def _combine(self, some: _Signed, coefs: Floats) -> Floats:
+        """Return combinations (m, p) of some rows of the Gram matrix."""
+        design, (columns, _, rows) = self.design, some.view()
+        if design.features.storage.is_sparse and rows.size > _MANY_VALUES:
+            return design.correlate(design.multiply(columns, coefs))
+        return coefs @ rows
 
     def _gram_row(self, column: int) -> Floats:
         design = self.design
