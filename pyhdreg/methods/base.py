@@ -195,8 +195,13 @@ class Method(RegressorMixin, BaseEstimator, ABC):
             return self._finish(*rule.run(stages))
         fits = whole(stages)
         if len(fits) == 1 and all(values.size == 1 for values in levels.values()):
-            return self._finish(fits, Selection(np.full(1, np.nan), 0, reason="the caller"))
+            return self._take(fits)
         return self._finish(*rule.run([fits]))
+
+    def _take(self, fit: Candidates) -> Self:
+        """Adopt the one candidate that the caller asked for."""
+        self._rule()  # checks `select`, although nothing is selected
+        return self._finish(fit, Selection(np.full(1, np.nan), 0, reason="the caller"))
 
     def _tune(self, stages: Iterable[Candidates]) -> Self:
         return self._finish(*self._rule().run(stages))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats, Ints
 from ..candidates import Levels, LinearFits, SupportFits
-from ..candidates.ridge import ridge_trace
+from ..candidates.one_level import ridge_trace
 from ..candidates.supports import project
 from ..design import Problem
 from ..design.dense import submatrix

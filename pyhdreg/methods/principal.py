@@ -1,5 +1,6 @@
 """Ridge regression and principal component regression, which share one eigendecomposition."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NoReturn, Self
@@ -9,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats
 from ..candidates import Candidates, Levels
+from ..candidates.one_level import Solution, SolvedFit, solve_pcr, solve_ridge
 from ..candidates.principal import PrincipalFits, lacks_components, principal_components
-from ..candidates.ridge import OneRidge, solve_ridge, suits_cholesky
 from ..design import Data, Design, Features, Problem
 from ..design.storage import MAX_DENSE
 from ..path import LinearPath, Path
-from ..rules import Rule, Selection
+from ..rules import Rule
 from .arguments import read_counts
 from .base import Method
 from .linear import LinearMethod
@@ -40,7 +41,7 @@ class LevelsPath(Path):
 
 
 class SolvedPath(LinearPath):
-    """The record of a `OneRidge`, which is fitted again if a rule is to score it."""
+    """The record of a `SolvedFit`, which is fitted again if a rule is to score it."""
 
     def _revive(self, method: Method, problem: Problem) -> Candidates:
         return Path._revive(self, method, problem)
@@ -64,7 +65,32 @@ class PrincipalMethod(LinearMethod):
         if features.rows.size * (components.variances.size + _EXPONENTS.size) <= MAX_DENSE // 10:
             components.shared = {}
 
+    @abstractmethod
+    def _solve(self, problem: Problem, level: Any) -> Solution:
+        """Fit at one level without all the components, if that is worth while."""
+
+    def _fit(self, data: Data) -> Self:
+        levels, design = self._levels() or {}, self._design(data.features)
+        grid = next(iter(levels.values()), np.empty(0))
+        if grid.size != 1 or not lacks_components(design):
+            return super()._fit(data)
+        problem = self._problem(data)
+        if (solution := self._solve(problem, grid[0])) is None:
+            return self._take(next(self._propose(problem, levels)))
+        return self._take(
+            SolvedFit(
+                method=self,
+                problem=problem,
+                levels=levels,
+                columns=design.live,
+                coefs=solution[0],
+                trace=solution[1],
+            )
+        )
+
     def _record(self, fits: Any) -> Any:
+        if isinstance(fits, SolvedFit):
+            return SolvedPath(fits)
         small = len(fits) == 1 or len(fits) * fits.columns.size <= MAX_RECORDED
         return LinearPath(fits) if small else LevelsPath(fits)
 
@@ -115,27 +141,8 @@ class Ridge(PrincipalMethod):
     _: KW_ONLY
     select: str | Rule = "loo"
 
-    def _fit(self, data: Data) -> Self:
-        levels, design = self._levels(), self._design(data.features)
-        if levels is None or levels["alpha"].size > 1 or not lacks_components(design):
-            return super()._fit(data)
-        if not suits_cholesky(design, alpha := levels["alpha"][0]):
-            return super()._fit(data)
-        self._rule()  # checks `select`, although nothing is selected
-        problem = self._problem(data)
-        coefs, trace = solve_ridge(problem, alpha)
-        fit = OneRidge(
-            method=self,
-            problem=problem,
-            levels=levels,
-            columns=design.live,
-            coefs=coefs,
-            trace=trace,
-        )
-        return self._finish(fit, Selection(np.full(1, np.nan), 0, reason="the caller"))
-
-    def _record(self, fits: Any) -> Any:
-        return SolvedPath(fits) if isinstance(fits, OneRidge) else super()._record(fits)
+    def _solve(self, problem: Problem, level: Any) -> Solution:
+        return solve_ridge(problem, level)
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[PrincipalFits]:
         variances = principal_components(problem.design).variances
@@ -180,6 +187,9 @@ class PCR(PrincipalMethod):
 
     def _levels(self) -> Levels | None:
         return read_counts(self.n_components, "n_components")
+
+    def _solve(self, problem: Problem, level: Any) -> Solution:
+        return solve_pcr(problem, int(level))
 
     def _propose(self, problem: Problem, levels: Levels | None) -> Iterator[PrincipalFits]:
         rank = principal_components(problem.design).variances.size

@@ -169,3 +169,20 @@ def test_sigma_near_interpolation_is_the_posterior_mean():
     totals = np.linalg.solve(covariances, y) @ y / 20
     weights = np.linalg.det(covariances) ** -0.5 * totals**-10
     assert_allclose(fit.sigma_, np.average(np.sqrt(shares * totals), weights=weights), rtol=2e-3)
+
+
+@pytest.mark.parametrize("shape", [(200, 70), (70, 200)])
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("rank", [3, 70])
+def test_a_few_components_equal_those_of_a_grid(shape, standardize, rank):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((shape[0], rank)) @ rng.standard_normal((rank, shape[1]))
+    X[:, 5], (y, weights) = 1.0, rng.random((2, shape[0]))
+    options = {"standardize": standardize, "unpenalized": [0]}
+    fit = hd.PCR(5, **options).fit(X, y, weights)
+    grid = hd.PCR([0, 5], **options).fit(X, y, weights)
+    assert_allclose(fit.coef_, grid.path_[1].coef, atol=1e-12)
+    for name in ("n_components", "df", "rss"):
+        assert_allclose(fit.selection_[name], grid.selection_[name][1])
+    scored = fit.path_.select("loo", X, y, weights)
+    assert_allclose(scored.selection_["score"], grid.selection_["score"][1])

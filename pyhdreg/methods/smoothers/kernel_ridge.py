@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dpstrf
+from scipy.linalg.lapack import dpotrf, dpstrf, dtrtri
 
 from ..._solvers.jit import Floats, Ints
 from ...candidates import Candidates, Levels
 from ...candidates.pool import Pool
 from ...candidates.spectral import Basis, SpectralFits
-from ...design import Design, Features, Problem
+from ...design import Data, Design, Features, Problem
 from ...design.storage import blocks
 from ..arguments import read_choice, read_grid
 from .base import (
@@ -47,6 +48,8 @@ def _matern(squares: Floats) -> Floats:
 
 
 _KERNELS = {"gaussian": _gaussian, "matern": _matern, "laplace": _laplace}
+# In so many dimensions, a kernel matrix usually has a low rank, which makes it quick to decompose.
+_LOW_RANK_DIMENSIONS = {_gaussian: 2, _matern: 1, _laplace: 0}
 
 
 @dataclass(eq=False, repr=False)
@@ -104,11 +107,25 @@ class KernelRidge(Smoother):
             return None
         return _pairs(read_bandwidths(self.bandwidth), read_grid(self.alpha, "alpha")[::-1])
 
-    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["KernelFits"]:
+    def _kernel_on(self, features: Features) -> tuple[Callable[[Floats], Floats], Sites]:
         profile = _KERNELS[read_choice(self.kernel, list(_KERNELS), "kernel")]
-        sites = Sites.of(problem.data.features, self.standardize)
+        sites = Sites.of(features, self.standardize)
         instead = "SmoothingSpline for one column, and KNearest or SparseAdditive for more,"
         check_size(len(sites), MAX_ROWS, "KernelRidge", instead)
+        return profile, sites
+
+    def _fit(self, data: Data) -> Self:
+        levels, (profile, sites) = self._levels(), self._kernel_on(data.features)
+        is_low_rank = sites.points.shape[1] <= _LOW_RANK_DIMENSIONS[profile]
+        if is_low_rank or not levels or levels["alpha"].size > 1 or levels["alpha"][0] < 1e-7:
+            return super()._fit(data)
+        problem = self._problem(data)
+        return self._take(
+            _OneLevel(method=self, problem=problem, levels=levels, sites=sites, profile=profile)
+        )
+
+    def _propose(self, problem: Problem, levels: Levels | None) -> Iterator["KernelFits"]:
+        profile, sites = self._kernel_on(problem.data.features)
         levels = levels or self._grid(sites)
         widths, families = levels["bandwidth"], list[Candidates]()
         for width in np.unique(widths)[::-1]:
@@ -246,6 +263,51 @@ class _Family(SmootherFits, SpectralFits):
         coefs = (coefs - np.outer(coefs @ basis.flat, basis.flat)) * basis.root
         intercepts = self.problem.mean - coefs @ basis.means
         return Expansions(sites.frame, sites.points, self.profile, width, coefs, intercepts)
+
+
+@dataclass(kw_only=True, eq=False)
+class _OneLevel(SmootherFits):
+    """A fit that no rule has to score, from a Cholesky factor."""
+
+    sites: Sites
+    profile: Callable[[Floats], Floats]
+
+    def __post_init__(self) -> None:
+        problem, pooled = self.problem, self.sites.pooled
+        self._width, self._ridge = self.levels["bandwidth"][0], self.n * self.levels["alpha"][0]
+        self._means, inverse = pooled.means(problem.centred), self._inverse_factor()
+        whitened, ones = inverse @ self._means, inverse.sum(axis=1)
+        # The intercept is the generalised least-squares mean.
+        pull = ones / (ones @ ones) * problem.design.fit_intercept
+        self._shift = pull @ whitened
+        self._coefs = (whitened - self._shift * ones) @ inverse
+        diagonal = np.einsum("ij,ij->j", inverse, inverse) - (pull @ inverse) * (ones @ inverse)
+        self._trace = len(pooled) - self._ridge * (diagonal / pooled.weights).sum()
+
+    @cached_property
+    def df(self) -> Floats:
+        return np.full(1, max(self._trace, self.problem.design.n_free), np.float64)
+
+    def residuals(self, which: Ints) -> Floats:
+        pooled = self.sites.pooled
+        fitted = self._means - self._ridge * self._coefs / pooled.weights
+        return (self.problem.y - self.problem.design.root * fitted[pooled.index])[None][which]
+
+    def model(self, which: Ints) -> Expansions:
+        sites, intercepts = self.sites, np.full(1, self.problem.mean + self._shift)
+        coefs = self._coefs[None]
+        return Expansions(sites.frame, sites.points, self.profile, self._width, coefs, intercepts)
+
+    def _inverse_factor(self) -> Floats:
+        """Invert the Cholesky factor of K + diag(n·α/weights), once for all responses."""
+        cache, sites = self.problem.data.features.cache, self.sites
+        if (key := ("kernel factor", sites, self.profile, self._width, self._ridge)) not in cache:
+            points = sites.points / self._width
+            kernel = self.profile(squared_distances(points, points))
+            kernel[np.diag_indices(len(sites))] += self._ridge / sites.pooled.weights
+            factor = dpotrf(kernel.T, lower=True, overwrite_a=True)[0]
+            cache[key] = dtrtri(factor, lower=True, overwrite_c=True)[0]
+        return cache[key]
 
 
 def _decompose(kernel: Floats, flat: Floats, floor: float) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Ridge at a single level, from a Cholesky factor: a tenth of the cost of the eigenvectors."""
+"""Ridge and PCR at a single level, for a fraction of the cost of all the eigenvectors."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import eigh
 
 from .._solvers.jit import Floats, Ints
 from .._solvers.triangle import invert_lower
@@ -14,7 +15,7 @@ from .linear import LinearFits
 
 
 @dataclass(kw_only=True, eq=False)
-class OneRidge(LinearFits):
+class SolvedFit(LinearFits):
     """A fit that no rule has to score."""
 
     #: The trace of its smoothing matrix, on what the unpenalised columns leave.
@@ -28,16 +29,35 @@ class OneRidge(LinearFits):
         return {**self.levels, "df": self.df, "rss": self.rss}
 
 
-def suits_cholesky(design: Design, alpha: float) -> bool:
-    """Tell whether the system is large enough to gain time, and stable enough to lose nothing."""
-    total_variance = (design.unit[design.live] ** -2).sum() / design.n
-    return bool(design.max_rank > 50 and alpha > 1e-7 * total_variance)
+#: The coefficients (1, live columns) and the trace; or None, if the shortcut would gain no time or
+#: lose digits.
+Solution = tuple[Floats, float] | None
+
+# The least eigenvalue, as a share of their sum, that a shortcut may divide by.
+_STABLE = 1e-7
 
 
-def solve_ridge(problem: Problem, alpha: float) -> tuple[Floats, float]:
-    """Return the coefficients (1, live columns) and the trace, by the smaller of ZᵀZ and ZZᵀ."""
+def solve_pcr(problem: Problem, count: int) -> Solution:
+    """Regress on the leading eigenvectors of the smaller of ZᵀZ and ZZᵀ."""
+    design, live = problem.design, problem.design.live
+    if design.max_rank <= 50 or not 0 < count <= design.max_rank / 10:
+        return None
+    unit, is_tall = design.unit[live], live.size <= design.n
+    gram = design.gram(live) / np.outer(unit, unit) if is_tall else design.row_gram
+    values, vectors = eigh(gram.T, subset_by_index=(len(gram) - count, len(gram) - 1))
+    if values.size < count or values[0] <= _STABLE * gram.trace():
+        return None
+    right = problem.xty[live] / unit if is_tall else problem.y
+    solved = (right @ vectors / values)[None] @ vectors.T
+    return solved / unit if is_tall else design.correlate(solved)[:, live] / unit**2, count
+
+
+def solve_ridge(problem: Problem, alpha: float) -> Solution:
+    """Solve by a Cholesky factor of the smaller of ZᵀZ and ZZᵀ."""
     design, live = problem.design, problem.design.live
     unit = design.unit[live]
+    if design.max_rank <= 50 or design.n * alpha <= _STABLE * (unit**-2).sum():
+        return None
     if live.size <= design.n:
         return _solve(design.gram(live), design.n * alpha * unit**2, problem.xty[live])
     dual, trace = _solve(design.row_gram.copy(), np.full(design.n, design.n * alpha), problem.y)
