@@ -1,10 +1,12 @@
 """The decorator and the array types that every kernel uses."""
 
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -24,6 +26,26 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
 }
+
+
+class _PauseCollection(event.Listener):
+    """Spares a kernel's compilation the garbage collector, which would take a tenth of the time."""
+
+    paused_for: Any = None
+
+    def on_start(self, compiling: event.Event) -> None:
+        dispatcher = compiling.data["dispatcher"]
+        if gc.isenabled() and dispatcher.py_func.__module__.startswith(__package__):
+            self.paused_for = dispatcher
+            gc.disable()
+
+    def on_end(self, compiling: event.Event) -> None:
+        if compiling.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
+
+
+event.register("numba:compile", _PauseCollection())
 
 
 def kernel(function: Function, **options: Any) -> Function:

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from ..cholesky import solve_backward, solve_forward
-from ..jit import Floats, Ints, inner_kernel
+from ..jit import Floats, Ints, inner_kernel, spliced_kernel
 
 #: Added to the unit diagonal of a matrix that may be singular.
 DAMPING = 1e-12
@@ -120,7 +120,7 @@ def factorise(matrix: Floats, size: int, work: Floats) -> bool:
     return True
 
 
-@inner_kernel
+@spliced_kernel
 def solve(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with the solution of ``factor.T @ factor @ x = vector``."""
     solve_forward(factor, size, vector)
