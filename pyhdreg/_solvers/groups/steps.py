@@ -158,16 +158,14 @@ def accept(problem: Subproblem, mu: float, point: Floats, trial: Floats) -> bool
 
 
 @inner_kernel
-def _accelerate(
-    problem: Subproblem, mu: float, scratch: Scratch, is_first: bool, safe_mix: float
-) -> None:
-    """Combine the last sweeps so that their steps cancel (Anderson acceleration).
+def _accelerate(scratch: Scratch, size: int, n_coefs: int, is_first: bool) -> float:
+    """Make ``scratch.trial`` a mix of the last sweeps whose steps cancel (Anderson acceleration).
 
-    The history outlives a level, since the slow directions hardly change along the path.
+    Return the norm of its weights; 0 if there is none. The history outlives a level, since the slow
+    directions hardly change along the path.
     """
     point, step, changes, mix = scratch.point, scratch.step, scratch.step_changes, scratch.solution
-    n_coefs = problem.starts[-1] * problem.n_tasks
-    size, slot = problem.width * problem.n_tasks + n_coefs, scratch.stored[0] % MEMORY
+    slot = scratch.stored[0] % MEMORY
     if not is_first:
         scratch.stored[0] += 1
         for i in range(size):
@@ -189,13 +187,12 @@ def _accelerate(
         for b in range(count):
             scratch.system[a, b] = scratch.products[a, b]
         scratch.system[a, a] *= 1.0 + DAMPING
-    if count > 0 and factorise(scratch.system, count, scratch.trial):
-        solve(scratch.system, count, mix)
-        copy(point, scratch.trial, size)
-        subtract_rows(scratch.trial, mix, ZERO, scratch.point_changes, ZERO, count, ZERO, size)
-        if dot(mix, ZERO, mix, ZERO, count) > safe_mix * safe_mix:
-            compute_state(problem, scratch.trial[size - n_coefs :], scratch.trial)
-        accept(problem, mu, point, scratch.trial)
+    if not factorise(scratch.system, count, scratch.trial):
+        return 0.0
+    solve(scratch.system, count, mix)
+    copy(point, scratch.trial, size)
+    subtract_rows(scratch.trial, mix, ZERO, scratch.point_changes, ZERO, count, ZERO, size)
+    return np.sqrt(dot(mix, ZERO, mix, ZERO, count))
 
 
 @spliced_kernel
@@ -305,8 +302,9 @@ def descend(
 
     The effort is `limit` or more if it was not reached. It ends with a sweep, so zeros are exact.
     """
-    point, step, offset = scratch.point, scratch.step, problem.n_tasks * problem.width
-    is_scalar = problem.starts[-1] * problem.n_tasks == len(problem.weights)
+    point, trial, step = scratch.point, scratch.trial, scratch.step
+    offset, n_coefs = problem.width * problem.n_tasks, problem.starts[-1] * problem.n_tasks
+    is_scalar = n_coefs == len(problem.weights)
     safe_mix = max(_SAFE_MIX, 10.0 * tol * mu / noise)
     effort, loaded, streak, patience, first = 0, 0, 0, 3, 0.0
     while True:
@@ -316,13 +314,13 @@ def descend(
             change = _sweep(problem, mu, point, step)
         effort, streak = effort + 1, streak + 1
         rounding = noise * _UNRESOLVED if effort > _STALLED else noise
-        for i in range(problem.starts[-1] * problem.n_tasks):
+        for i in range(n_coefs):
             coefs[i] = point[np.uintp(offset + i)]
             rounding += 1e-15 * abs(coefs[i])  # near copies of a column can make them huge
-        is_done = _is_optimal(problem, mu, point, tol, rounding, scratch.trial)
+        is_done = _is_optimal(problem, mu, point, tol, rounding, trial)
         if effort - loaded > (_FRESH if is_done else _ROUND):
             load(problem, coefs, point)
-            is_done = _is_optimal(problem, mu, point, tol, rounding, scratch.trial)
+            is_done = _is_optimal(problem, mu, point, tol, rounding, trial)
             loaded, streak, patience = effort, 1, 3
         if is_done or effort >= limit:
             return min(effort, limit - 1) if is_done else effort
@@ -342,4 +340,8 @@ def descend(
                     effort += int(cost)
                 streak, patience = 0, patience + patience // 2
                 continue
-        _accelerate(problem, mu, scratch, streak == 1, safe_mix)
+        mix = _accelerate(scratch, offset + n_coefs, n_coefs, streak == 1)
+        if mix > safe_mix:
+            compute_state(problem, trial[offset:], trial)
+        if mix > 0.0:
+            accept(problem, mu, point, trial)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Floats, Ints, inline_kernel, inner_kernel, lean_kernel, spliced_kernel
-from .algebra import DAMPING, ZERO, dot, dot_row, dot_rows, subtract_row, subtract_rows
+from .algebra import DAMPING, ZERO, copy, dot, dot_row, dot_rows, subtract_row, subtract_rows
 from .sparse import SparseColumns, correlate_sparse, free_square, move_sparse, multiply_sparse
 
 #: A group that is next to zero has any curvature, and more than this would swamp the Hessian.
@@ -138,12 +138,11 @@ def compute_state(problem: Subproblem, coefs: Floats, point: Floats) -> None:
             first = j
 
 
-@inner_kernel
+@spliced_kernel
 def load(problem: Subproblem, coefs: Floats, point: Floats) -> None:
     """Make `point` the one with these coefficients, its state computed afresh."""
     compute_state(problem, coefs, point)
-    for i in range(problem.starts[-1] * problem.n_tasks):
-        point[np.uintp(problem.n_tasks * problem.width + i)] = coefs[i]
+    copy(coefs, point[problem.n_tasks * problem.width :], problem.starts[-1] * problem.n_tasks)
 
 
 @inner_kernel
