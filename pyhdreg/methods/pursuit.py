@@ -34,7 +34,7 @@ class Pursuit:
         self.problem, self.groups = problem, groups
         self._kept = np.empty(0, np.intp)
         self.best = {0: self._kept}
-        #: Whether some set fits exactly.
+        #: Whether some set fits exactly, or a round took in every group, as all later ones would.
         self.is_finished = problem.tss == 0
         self._rss = np.append(problem.tss, np.full(problem.design.max_rank, np.inf))
         # The model's independent columns; their inverse Gram matrix, and then their coefficients.
@@ -88,7 +88,8 @@ class Pursuit:
         for place in (rss < self._rss[ranks] * (1 - 1e-9)).nonzero()[0][::-1].tolist():
             self._rss[ranks[place]], self.best[int(ranks[place])] = rss[place], order[: place + 1]
         self._kept, self._columns = order[ranks <= size], columns[fitted]
-        self.is_finished = bool(self._rss[: size + 1].min() <= EXACT * problem.tss)
+        is_exact = self._rss[: size + 1].min() <= EXACT * problem.tss
+        self.is_finished = bool(is_exact or order.size == len(self.groups))
 
     def _partial_squares(self) -> Floats:
         """Return what each column, added alone, would take from the model's RSS."""
@@ -111,7 +112,7 @@ class Pursuit:
     def _gram_rows(self, columns: Ints) -> Floats:
         """Return the products of `columns` with all others. Most recur from round to round."""
         design = self.problem.design
-        if design.prefers_gram or design.has_whole_gram:
+        if (design.prefers_gram and design.p <= 2 * design.n) or design.has_whole_gram:
             return design.whole_gram.take(columns, 0)
         if new := [j for j in columns.tolist() if j not in self._rows]:
             rows = design.correlate(design.columns(np.array(new)))
