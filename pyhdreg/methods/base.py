@@ -98,8 +98,7 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         """One row per candidate, with its score and whether it was chosen."""
         check_is_fitted(self, "n_features_in_")
         if hasattr(self, "estimators_"):
-            names = self._schema.response_names(len(self.estimators_))
-            return pd.concat([fit.selection_ for fit in self.estimators_], keys=names)
+            return self._by_response([fit.selection_ for fit in self.estimators_])
         table = pd.DataFrame(self._table)
         table["selected"] = table.index == self.selected_index_
         return table
@@ -113,6 +112,10 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.target_tags.multi_output = True
         return tags
+
+    def _by_response(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        """Stack one table per response, under their names."""
+        return pd.concat(tables, keys=self._schema.response_names(len(tables)))
 
     def _summary(self) -> Summary:
         """Describe the fit of one response, or a joint fit."""

@@ -79,6 +79,8 @@ class BestOf(Method):
     @property
     def ranking_(self) -> pd.DataFrame:
         """The best candidate of each estimator, the winner first."""
+        if hasattr(self, "estimators_"):
+            return self._by_response([fit.ranking_ for fit in self.estimators_])
         table = self.selection_.sort_values(["selected", "score"], ascending=[False, True])
         table = table.drop_duplicates("method").set_index("method")
         table["levels"] = [

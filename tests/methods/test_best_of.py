@@ -138,3 +138,11 @@ def test_one_standard_error_prefers_the_fewest_degrees_of_freedom():
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         hd.BestOf(**options).fit(*draw())
+
+
+def test_several_responses_get_a_ranking_each():
+    X, y = draw()
+    best_of = hd.BestOf([hd.Lasso(), hd.Ridge()])
+    ranking = best_of.fit(X, np.c_[y, y[::-1]]).ranking_
+    for name, response in zip(ranking.index.unique(0), [y, y[::-1]], strict=True):
+        assert_allclose(ranking.loc[name]["score"], best_of.fit(X, response).ranking_["score"])
