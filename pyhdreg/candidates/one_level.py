@@ -44,7 +44,8 @@ def solve_pcr(problem: Problem, count: int) -> Solution:
         return None
     unit, is_tall = design.unit[live], live.size <= design.n
     gram = design.gram(live) / np.outer(unit, unit) if is_tall else design.row_gram
-    values, vectors = eigh(gram.T, subset_by_index=(len(gram) - count, len(gram) - 1))
+    leading = len(gram) - count, len(gram) - 1
+    values, vectors = eigh(gram.T, subset_by_index=leading, check_finite=False)
     if values.size < count or values[0] <= _STABLE * gram.trace():
         return None
     right = problem.xty[live] / unit if is_tall else problem.y

@@ -33,9 +33,12 @@ MAX_ROWS = 4000
 _NEGLIGIBLE = 1e-14
 
 
-# Each kernel is a function of r², the squared distance over the bandwidth's square.
+# Each kernel is a function of r², the squared distance over the bandwidth's square. It may
+# overwrite them.
 def _gaussian(squares: Floats) -> Floats:
-    return np.exp(-0.5 * np.minimum(squares, 680.0))  # smaller values would only slow the products
+    np.minimum(squares, 680.0, out=squares)  # smaller values would only slow the products
+    squares *= -0.5
+    return np.exp(squares, out=squares)
 
 
 def _laplace(squares: Floats) -> Floats:
