@@ -151,7 +151,7 @@ class Candidates(ABC):
     @cached_property
     def minimal_penalty(self) -> Floats:
         """The shape of the least penalty that stops overfitting: 2·Tr A − Tr AᵀA for a smoother."""
-        return self.df
+        return self.log_count if "log_count" in self.offers() else self.df
 
     @cached_property
     def log_count(self) -> Floats:

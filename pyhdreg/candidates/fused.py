@@ -152,10 +152,6 @@ class FusedFits(LinearFits):
         return self.jumps.log_count
 
     @cached_property
-    def minimal_penalty(self) -> Floats:
-        return self.log_count
-
-    @cached_property
     def spaces(self) -> Spaces:
         return self.jumps.spaces
 

@@ -48,6 +48,10 @@ class StackedFits(LinearFits):
     def is_adaptive(self) -> bool:
         return True
 
+    @property
+    def loo_is_optimistic(self) -> bool:
+        return self.is_least_squares
+
     def residuals(self, which: Ints) -> Floats:
         roots = np.sqrt(self.problem.weights)
         return np.hstack(
@@ -79,10 +83,6 @@ class StackedFits(LinearFits):
     @cached_property
     def log_count(self) -> Floats:
         return log_choose(self.n_groups or self.problem.design.live.size, self._counts)
-
-    @cached_property
-    def minimal_penalty(self) -> Floats:
-        return self.log_count
 
     @cached_property
     def spaces(self) -> Spaces:

@@ -117,10 +117,6 @@ class StepFits(Candidates):
         return log_choose(self.signal.values.size - 1, self.changes)
 
     @cached_property
-    def minimal_penalty(self) -> Floats:
-        return self.log_count
-
-    @cached_property
     def spaces(self) -> Spaces:
         """Each candidate is scored on the step functions that have its own change points."""
         rss = np.maximum(self.least_rss, self.problem.rss_floor)[:, None]

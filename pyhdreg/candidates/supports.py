@@ -186,10 +186,6 @@ class SupportFits(LinearFits):
         return log_choose(self.n_groups, self.group_counts)
 
     @cached_property
-    def minimal_penalty(self) -> Floats:
-        return self.log_count
-
-    @cached_property
     def spaces(self) -> Spaces:
         if self.is_least_squares:
             own = self._spaces(self.rss)

@@ -132,10 +132,6 @@ class BlockFits(Candidates):
         return log_choose(self.order.size, self.levels["n_kept"])
 
     @cached_property
-    def minimal_penalty(self) -> Floats:
-        return self.log_count
-
-    @cached_property
     def spaces(self) -> Spaces:
         # What is in every fit counts as one dimension, as an intercept does.
         hidden = len(self.positions) - int(self.basis.sizes.sum()) - 1
