@@ -52,7 +52,7 @@ def _matern(squares: Floats) -> Floats:
 
 _KERNELS = {"gaussian": _gaussian, "matern": _matern, "laplace": _laplace}
 # In so many dimensions, a kernel matrix usually has a low rank, which makes it quick to decompose.
-_LOW_RANK_DIMENSIONS = {_gaussian: 2, _matern: 1, _laplace: 0}
+_LOW_RANK_DIMENSIONS = {"gaussian": 2, "matern": 1, "laplace": 0}
 
 
 @dataclass(eq=False, repr=False)
@@ -119,7 +119,7 @@ class KernelRidge(Smoother):
 
     def _fit(self, data: Data) -> Self:
         levels, (profile, sites) = self._levels(), self._kernel_on(data.features)
-        is_low_rank = sites.points.shape[1] <= _LOW_RANK_DIMENSIONS[profile]
+        is_low_rank = sites.points.shape[1] <= _LOW_RANK_DIMENSIONS[self.kernel]
         if is_low_rank or not levels or levels["alpha"].size > 1 or levels["alpha"][0] < 1e-7:
             return super()._fit(data)
         problem = self._problem(data)
