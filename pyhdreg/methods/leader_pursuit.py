@@ -41,7 +41,7 @@ class _AutoOrDense(Auto):
         if variance := variance_if_dense(fits.problem, rss, df):
             index = int((fits.rss + 2 * variance * fits.df).argmin())
             selection.settled = False
-            if index > selection.index:
+            if index > selection.index and _predicts_better(fits, index, selection.index):
                 selection.index, selection.sigma = index, variance**0.5
                 selection.reason = "Mallows' Cp, since the full model fits far better"
         return selection
@@ -149,6 +149,15 @@ class LeaderPursuit(SparseMethod):
         if self.groups is not None:
             summary.facts["groups kept"] = len(self.selected_groups_)
         return summary
+
+
+def _predicts_better(fits: Candidates, larger: int, smaller: int) -> bool:
+    """Compare leave-one-out errors, with a margin for the columns that y chose.
+
+    Outliers and rows of great leverage can fool an F test.
+    """
+    errors = (fits.loo_residuals(np.array([larger, smaller])) ** 2).sum(axis=1)
+    return bool(errors[0] < errors[1] * (1 - (fits.df[larger] - fits.df[smaller]) / fits.n))
 
 
 def _reach(design: Design, groups: Groups) -> int:

@@ -5,8 +5,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import RepeatedKFold
 
 import pyhdreg as hd
+from r_reference import fixtures
 
 
 def least_rss(X, y):
@@ -70,3 +72,10 @@ def test_a_dense_truth_costs_little_more_than_least_squares(p):
         least_squares = np.linalg.lstsq(np.c_[X, np.ones(100)], y)[0][:-1]
         risks += (([hd.LeaderPursuit().fit(X, y).coef_, least_squares] - coef) ** 2).sum(axis=1)
     assert risks[0] < 2 * risks[1]
+
+
+def test_outlying_rows_do_not_pass_for_a_dense_truth():
+    X, y = (data := fixtures.bardet()).X, data.y
+    for train, test in RepeatedKFold(n_splits=10, n_repeats=3, random_state=0).split(X):
+        errors = hd.LeaderPursuit().fit(X[train], y[train]).predict(X[test]) - y[test]
+        assert np.sqrt(np.mean(errors**2)) < 5 * y.std()
