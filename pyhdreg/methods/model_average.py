@@ -17,6 +17,8 @@ MAX_RHAT, MAX_ERROR = 1.05, 0.05
 _MAX_DOUBLINGS = 5
 _CACHED_VALUES = 25_000_000
 _BATCH = 32
+# A pass over a sparse X is cheap, so only columns with this chance of a draw are fetched early.
+_LIKELY = 1e-3
 # A chain is trapped if its best log-weight is this far below another's worst.
 _TRAPPED = 20.0
 
@@ -146,8 +148,10 @@ class _Chains:
             if done == len(trace):
                 return
             # One pass over X serves the column that was drawn, and those likely to follow.
+            least = _LIKELY * odds.sum() if self.problem.data.features.storage.is_sparse else 0.0
             odds[self.slots >= 0], odds[chain.state[sampler.PENDING]] = -1.0, np.inf
-            self._fetch(np.argsort(-odds)[:_BATCH])
+            likely = np.flatnonzero(odds >= least)
+            self._fetch(likely[np.argsort(-odds[likely])[:_BATCH]])
 
     def _fetch(self, columns: Ints) -> None:
         design = self.problem.design
