@@ -15,7 +15,7 @@ from .._solvers.groups.subproblem import Subproblem, fill_hessian
 from .._solvers.jit import Bools, Floats, Ints
 from .._solvers.supports import DEPENDENT
 from ..design.bases import GroupBases
-from ..design.storage import slices
+from ..design.storage import MAX_DENSE, slices
 from ..grouping import Groups
 from .base import Spaces
 from .supports import SupportFits, Terms
@@ -25,8 +25,8 @@ EVERY_LEVEL = 160
 #: Past this many, the Jacobian is not computed at all: its cost grows with their cube.
 MAX_JACOBIAN = 2000
 
-# For `rough_df` it is computed whenever the degrees of freedom have grown by this factor, and
-# `independent_df` counts as right within this share.
+# For `rough_df` it is computed whenever the ratio of used to unused dimensions has grown by this
+# factor. Large ones are left out if `independent_df` was within this share of the small ones.
 _STEP, _CLOSE = 1.8, 0.02
 
 #: Keeps a Hessian definite when the active columns depend on each other.
@@ -67,12 +67,6 @@ class GroupPenalty:
         """Return the groups' norms (m, groups), given coefficients (m, tasks, latent columns)."""
         squares = np.einsum("mtk,mtk->mk", latent, latent)
         return np.sqrt(np.add.reduceat(squares, self.bases.starts[:-1], axis=1))
-
-    def independent_df(self, mus: Floats, norms: Floats, n_tasks: int, n: int) -> Floats:
-        """Estimate the degrees of freedom in n dimensions as if the groups were independent."""
-        posed, out = self.pose(np.empty((0, 0)), True, np.empty((n_tasks, 0))), np.empty(len(mus))
-        independent_traces(posed, mus, norms, n, np.empty((3, len(self.weights))), out)
-        return out
 
 
 @dataclass(kw_only=True, eq=False)
@@ -118,9 +112,11 @@ class GroupFits(SupportFits):
     @cached_property
     def independent_df(self) -> Floats:
         """The Jacobian's trace, as if the groups were independent."""
-        design = self.problem.design
-        n_tasks, n = self.latent.shape[1], design.n - design.n_free
-        return self.penalty.independent_df(self.mus, self.norms, n_tasks, n)
+        design, out = self.problem.design, np.empty(len(self))
+        posed = self.penalty.pose(np.empty((0, 0)), True, np.empty((self.latent.shape[1], 0)))
+        work = np.empty((3, self.groups.size))
+        independent_traces(posed, self.mus, self.norms, design.n - design.n_free, work, out)
+        return out
 
     def df_at(self, index: int) -> float:
         if self._is_projection or self._sizes[index] > MAX_JACOBIAN:
@@ -130,12 +126,11 @@ class GroupFits(SupportFits):
     def spaces_within(self, max_dim: int | None) -> Spaces:
         if self.group_counts is None or self.is_least_squares or self.latent.shape[1] > 1:
             return self.spaces
-        # Groups bring many columns each, so much of the path lies past the largest space.
-        _ = self._correlations
-        cut = copy.copy(self)
-        cut._max_rank = min(
-            (self.n // 2 if max_dim is None else max(max_dim, 0)) + 2, self._max_rank
-        )
+        # Groups bring many columns each, so much of the path lies past the largest space. Two more
+        # dimensions show that a fit is too large.
+        _ = self._correlations  # for the copy to share
+        cut, largest = copy.copy(self), self.n // 2 if max_dim is None else max(max_dim, 0)
+        cut._max_rank = min(largest + 2, self._max_rank)
         return cut.spaces
 
     @property
@@ -218,7 +213,13 @@ class GroupFits(SupportFits):
     def _latent_gram(self) -> Floats:
         if self.read_gram is not None and (gram := self.read_gram()) is not None:
             return gram
-        return self.penalty.bases.gram(self.problem.design)
+        bases = self.penalty.bases
+        if bases.columns.size**2 > MAX_DENSE:
+            raise ValueError(
+                f"Choosing a level needs the Gram matrix of {bases.columns.size} columns, past the "
+                f"limit of {MAX_DENSE:,} values. Set max_features, or a larger alpha."
+            )
+        return bases.gram(self.problem.design)
 
     @cached_property
     def _posed(self) -> tuple[Subproblem, Floats]:

@@ -59,8 +59,8 @@ def trace_groups(
         if done > hidden and (done == end or is_due):
             solved = descent.solutions(hidden)
             fits = _candidates(method, problem, alphas[hidden:done], solved, n_groups)
-            if (too_large := np.flatnonzero(fits.supports.sum(axis=1) > cap)).size:
-                yield _cut(fits, solved, too_large[0])
+            if fits.columns.size > cap and (too_large := fits.supports.sum(axis=1) > cap).any():
+                yield _cut(fits, solved, int(too_large.argmax()))
                 return
             if done == end and end < alphas.size and _still_improves(fits, penalty):
                 end = min(end + _EXTENSION, alphas.size)

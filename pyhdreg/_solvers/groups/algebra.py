@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from ..cholesky import solve_backward, solve_forward
-from ..jit import Floats, Ints, inner_kernel, spliced_kernel
+from ..jit import Floats, Ints, inline_kernel, inner_kernel, spliced_kernel
 
 #: Added to the unit diagonal of a matrix that may be singular.
 DAMPING = 1e-12
@@ -53,7 +53,7 @@ def dot_row(rows: Floats, row: int, vector: Floats, at: int, size: int) -> float
     return total
 
 
-@inner_kernel
+@inline_kernel
 def subtract_row(out: Floats, at: int, scale: float, rows: Floats, row: int, size: int) -> None:
     """Subtract ``scale * rows[row, :size]`` from ``out[at : at + size]``."""
     for i in range(size):
