@@ -1,12 +1,12 @@
 """The decorator and the array types that every kernel uses."""
 
 import gc
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -28,33 +28,27 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-class _PauseCollection(event.Listener):
-    """Spares a kernel's compilation the garbage collector, which would take a tenth of the time."""
-
-    paused_for: Any = None
-
-    def on_start(self, compiling: event.Event) -> None:
-        dispatcher = compiling.data["dispatcher"]
-        if gc.isenabled() and dispatcher.py_func.__module__.startswith(__package__):
-            self.paused_for = dispatcher
-            gc.disable()
-
-    def on_end(self, compiling: event.Event) -> None:
-        if compiling.data["dispatcher"] is self.paused_for:
-            self.paused_for = None
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
             gc.enable()
-
-
-event.register("numba:compile", _PauseCollection())
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on first use, and keep the result on disk if anywhere is writable."""
     options = _OPTIONS | options
     try:
-        return numba.njit(cache=True, **options)(function)
+        compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:
-        return numba.njit(**options)(function)
+        compiled = numba.njit(**options)(function)
+    if compiled is not function:  # the garbage collector would take a tenth of the time
+        compiled.compile = _collector_paused()(compiled.compile)
+    return compiled
 
 
 def scalar_kernel(function: Function) -> Function:
@@ -75,8 +69,8 @@ def inner_kernel(function: Function, forceinline: bool = False) -> Function:
 
     It compiles sooner, since it needs no code to take arguments from Python.
     """
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": forceinline}
-    compiled = numba.njit(_nrt=False, **bare, **_OPTIONS)(function)
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(forceinline=forceinline, **options, **_OPTIONS)(function)
     # Kernels then call `compiled`. `register_jitable` would compile it for each kind of caller.
     vars(function).update(compiled=compiled, _numba_type_=getattr(compiled, "_numba_type_", None))
     return function
@@ -92,4 +86,4 @@ def spliced_kernel(function: Function) -> Function:
 
     numba optimises each kernel together with all that it calls, so deep calls compile slowly.
     """
-    return numba.njit(inline="always")(function)
+    return cast(Function, numba.njit(inline="always")(function))

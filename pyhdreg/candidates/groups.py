@@ -59,9 +59,21 @@ class GroupPenalty:
         (n_tasks, width), rows = target.shape, np.arange(self.bases.starts[-1])
         # A scattered value takes as long as eight in a row.
         depth = width if sparse is None else 8 * sparse.values.size // rows.size
-        state = rows, width, n_tasks, np.ascontiguousarray(target)
-        shape = self.bases.starts, self.weights, self.ridges, self.knee, self.concavity
-        return Subproblem(matrix, is_gram, sparse, depth, *state, *shape)
+        return Subproblem(
+            matrix,
+            is_gram,
+            sparse,
+            depth,
+            rows,
+            width,
+            n_tasks,
+            np.ascontiguousarray(target),
+            self.bases.starts,
+            self.weights,
+            self.ridges,
+            self.knee,
+            self.concavity,
+        )
 
     def norms(self, latent: Floats) -> Floats:
         """Return the groups' norms (m, groups), given coefficients (m, tasks, latent columns)."""

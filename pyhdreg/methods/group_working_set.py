@@ -73,7 +73,7 @@ class WorkingSet:
         """
         n, latent = self.design.n, coefs.mT.reshape(len(coefs) * len(self.y), -1)
         if self.form == "rows":
-            fitted = np.zeros((len(latent), n))
+            fitted: Floats = np.zeros((len(latent), n))
             for part in blocks(columns.size, 8 * n):
                 fitted += latent[:, part] @ self.posed.matrix[columns[part], :n]
         else:
