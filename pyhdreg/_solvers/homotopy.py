@@ -24,6 +24,10 @@ ARRIVED, AT_SIZE, UNDER_WAY, STALLED = 0, 1, 2, 3
 _TIE = 1e-12
 # A leap costs about as much as this many knots, and is given up after so many rounds.
 _LEAP_COST, _MAX_ROUNDS = 3, 10
+# Below so many times the noise, columns that differ by rounding alone would enter together.
+_LEAP_NOISE = 1e4
+# The rounding of G, times a coefficient this far above the noise, would swamp the correlations.
+_HUGE = 1e16
 
 
 @kernel
@@ -70,16 +74,17 @@ def follow_grid(
     """Do as `follow_knots`, but solve only at the decreasing `levels` that are given.
 
     It returns after the first that has `pause` active columns or more. If it cannot reach a
-    level, it overwrites that with the one where it stopped.
+    level, or only by very many knots, it overwrites that with the one where it stopped.
     """
     state, coef = make_active_set(objective, members, factor), coefs[0].copy()
     row, level, changes = 1, levels[0], size // 32
+    least = _LEAP_NOISE * objective.noise / objective.weight.min()
     is_loaded, can_leap, has_direction = False, True, False
     while row < levels.size:
         if not is_loaded:
             size, is_loaded = load(objective, state, size, coef), True
         floor, status, ties = levels[row], UNDER_WAY, signed(0)
-        if can_leap and changes > _LEAP_COST and floor > level / 2:
+        if can_leap and changes > _LEAP_COST and floor > max(level / 2, least):
             size, changes = _leap(objective, state, size, min(limits), floor, coef)
             has_direction = False
             if changes < 0:
@@ -88,7 +93,8 @@ def follow_grid(
             level, status = floor, ARRIVED
         else:
             changes = -1
-        while status == UNDER_WAY:
+        patience = 3 * min(*limits, coef.size) + 64
+        while status == UNDER_WAY and (changes < patience or ties):
             if not has_direction:
                 _find_direction(state, size)
             level, size, ties, status = _step(
@@ -138,6 +144,9 @@ def _step(
             step, leaving = max(-coef[j] / direction[i], 0.0), i
     if leaving >= 0:
         reached = max(level - step, floor)
+    for i in range(size):
+        if not abs(coef[np.uintp(members[i])] + step * direction[i]) < _HUGE * objective.noise:
+            return level, size, ties + 1, STALLED
 
     for slot in range(n_idle):
         state.corr[slot] -= step * state.effect[slot]

@@ -10,8 +10,8 @@ from sklearn import linear_model
 import pyhdreg as hd
 
 
-def assert_optimal(X, y, path, penalty=1.0, is_grid=False):
-    """Check the KKT conditions to 1e-9 at every level, and half-way between knots."""
+def assert_optimal(X, y, path, penalty=1.0, is_grid=False, tol=1e-9):
+    """Check the KKT conditions at every level, and half-way between knots."""
     alphas, coefs, intercepts = (
         values if is_grid else np.concatenate([values, (values[1:] + values[:-1]) / 2])
         for values in (path.alphas, path.coefs.toarray(), path.intercepts)
@@ -21,7 +21,7 @@ def assert_optimal(X, y, path, penalty=1.0, is_grid=False):
     residuals = y - intercepts[:, None] - coefs @ X.T
     gradient, bound = residuals @ scaled / len(y), alphas[:, None] * penalty
     gaps = np.where(coefs == 0, np.abs(gradient) - bound, np.abs(gradient - bound * np.sign(coefs)))
-    assert gaps.max() <= 1e-9 * max(np.abs(gradient[0]).max(), 1e-5 * y.std())
+    assert gaps.max() <= tol * max(np.abs(gradient[0]).max(), 1e-5 * y.std())
     assert (np.diff(path.alphas) < 0).all()
     assert path.alphas[-1] == 0
 
@@ -82,6 +82,18 @@ def test_a_grid_gives_the_fits_of_the_whole_path_and_takes_the_first_of_two_copi
     path = hd.Lasso().path(X, y, whole.alphas[0] * np.geomspace(1, 0.01, 25))
     assert_allclose(path.coefs.toarray(), [whole.at(a).coef for a in path.alphas], atol=1e-10)
     assert not path.coefs[:, p // 2 :].nnz
+
+
+@pytest.mark.parametrize("grid", [None, [50, 0.1, 0]])
+@pytest.mark.parametrize("jitter", [1e-5, 1e-6, 1e-7, 1e-8])
+def test_columns_that_are_dependent_up_to_rounding_do_not_blow_the_path_up(jitter, grid):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((140, 40)) @ rng.standard_normal((40, 1000))
+        X += jitter * rng.standard_normal(X.shape)
+        y = X[:, :3].sum(axis=1) + 10 * rng.standard_normal(140)
+        # A Gram matrix resolves columns to the square root of the precision, and no further.
+        assert_optimal(X, y, hd.Lasso().path(X, y, grid), is_grid=True, tol=1e-6)
 
 
 def test_no_column_enters_by_rounding_at_the_largest_level():

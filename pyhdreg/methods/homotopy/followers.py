@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._solvers.active_set import Objective, padded
 from ..._solvers.dual_net import follow_residual
-from ..._solvers.homotopy import ARRIVED, AT_SIZE, STALLED, follow_grid, follow_knots
+from ..._solvers.homotopy import ARRIVED, AT_SIZE, STALLED, UNDER_WAY, follow_grid, follow_knots
 from ..._solvers.jit import Floats
 from ..knots import Knots
 from .working_set import WorkingSet
@@ -54,15 +54,9 @@ class Follower(ABC):
             objective, members, self.factor, size, (max_size, self.max_rank), stop, alphas, coefs
         )
         self.members = columns[members[:size]]
-        return self._found(alphas[:count], coefs[:count], status)
-
-    def _found(self, alphas: Floats, coefs: Floats, status: int) -> tuple[Knots, int]:
-        if status == STALLED:
-            if alphas[-1] >= 1e-8 * self.working.top:
-                raise RuntimeError(f"The lasso path is stuck at alpha={alphas[-1]:.6g}.")
-            # Only rounding error is left to fit, and near copies would trade places for ever.
-            alphas, coefs, status = np.append(alphas, 0.0), np.vstack([coefs, coefs[-1]]), ARRIVED
-        return Knots(alphas, self.working.columns, coefs), status
+        if status == UNDER_WAY and alphas[0] / 2 < alphas[count - 1] < 1e-8 * self.working.top:
+            status = STALLED  # so many knots, for so little: near copies are trading places
+        return Knots(alphas[:count], columns, coefs[:count]), status
 
 
 class ByKnots(Follower):
@@ -111,4 +105,4 @@ class ByResidual(ByLeaps):
             objective, working.problem.y, is_member, self.factor, pause, alphas, coefs
         )
         self.members = working.columns[is_member]
-        return self._found(alphas[:count], coefs[:count], status)
+        return Knots(alphas[:count], working.columns, coefs[:count]), status

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._solvers.homotopy import ARRIVED, AT_SIZE, UNDER_WAY
+from ..._solvers.homotopy import ARRIVED, AT_SIZE, STALLED, UNDER_WAY
 from ..._solvers.jit import Bools, Floats
 from ...design import Problem
 from ...rules.capped import MAX_SHARE
@@ -65,6 +65,8 @@ def trace_lasso(
     while True:
         if knots.alphas[-1] > floor:
             knots, status = _extend(knots, follower, min(size, follower.max_size), goal)
+        if status == STALLED:
+            knots = _held_to_zero(knots, working.top)
         complete = bool(knots.alphas[-1] <= floor) or (status == AT_SIZE and cap <= MAX_ACTIVE)
         yield Knots(*knots[:3], complete)
         if complete:
@@ -102,10 +104,19 @@ def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> t
             found, status = found.take(slice(valid)).trimmed(), UNDER_WAY
         knots = knots.followed_by(found)
         # No rule waits for a stage of a grid, so its next pass may as well reach further.
-        if status != UNDER_WAY or (valid > 1 and isinstance(follower, ByLeaps)):
+        has_moved = knots.alphas[-1] < start.alphas[0]
+        if status != UNDER_WAY or (has_moved and isinstance(follower, ByLeaps)):
             return knots, status
         if is_retry:  # the working set then only grows, so the loop ends
             working.urgency[working.columns] = np.inf
+
+
+def _held_to_zero(knots: Knots, top: float) -> Knots:
+    """Keep the last fit for all lower levels, where only rounding error is left to fit."""
+    if knots.alphas[-1] > 1e-5 * top:
+        raise RuntimeError(f"The lasso path is stuck at alpha={knots.alphas[-1]:.6g}.")
+    coefs = np.vstack([knots.coefs, knots.coefs[-1]])
+    return Knots(np.append(knots.alphas, 0.0), knots.columns, coefs)
 
 
 def _next_size(size: int, wanted: int, n: int) -> int:
