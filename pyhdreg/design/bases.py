@@ -37,6 +37,8 @@ class GroupBases:
         if design.live.size < design.p:
             is_live = design.scale[members] > 0
             members, starts = members[is_live], np.append(0, is_live.cumsum())[starts]
+        if wants_whole_gram(design, members.size):
+            _ = design.whole_gram  # it holds the groups' own, which then need no pass
         layout = np.zeros((starts.size - 1, 4), np.intp)
         layout[:, FIRST], layout[:, SIZE] = starts[:-1], starts[1:] - starts[:-1]
         spreads, offset = np.ones(len(layout)), 0
@@ -135,6 +137,12 @@ class GroupBases:
         rows = np.ascontiguousarray(rows)
         solver.transform(self.layout, self.transforms, rows, backward, np.empty(len(rows)), out)
         return out
+
+
+def wants_whole_gram(design: Design, n_members: int) -> bool:
+    """Tell whether groups with so many columns in all are best fitted from X's Gram matrix."""
+    is_tall = design.prefers_gram and design.n >= 2 * design.p
+    return n_members <= 2 * design.p and (is_tall or design.n * n_members * design.p <= 2e6)
 
 
 def _whiten(design: Design, columns: Ints) -> tuple[Floats, Ints, Floats]:

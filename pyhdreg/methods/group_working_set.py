@@ -9,7 +9,7 @@ from .._solvers.groups.subproblem import Subproblem
 from .._solvers.jit import Floats, Ints
 from ..candidates.groups import GroupPenalty
 from ..design import Problem
-from ..design.bases import GroupBases
+from ..design.bases import GroupBases, wants_whole_gram
 from ..design.storage import BLOCK, MAX_DENSE, blocks
 
 #: Their latent columns, the Gram matrix of those, or the sparse data that they combine.
@@ -33,6 +33,7 @@ class WorkingSet:
         self.y, self.xty = np.atleast_2d(problem.y, problem.xty)
         self.groups = np.empty(0, np.intp)
         self.form: Form | None = None
+        self._uses_whole_gram = wants_whole_gram(self.design, penalty.bases.members.size)
 
     def can_hold_all(self, n_active: int) -> bool:
         """Tell whether it is cheap to hold every group, with about `n_active` active columns."""
@@ -41,7 +42,7 @@ class WorkingSet:
         size = self.penalty.bases.starts[-1] * (
             height if self._prefers_sparse(n_active) else design.n
         )
-        return bool(self._prefers_whole_gram() or size <= _SMALL)
+        return bool(self._uses_whole_gram or size <= _SMALL)
 
     def grow(self, new: Ints, n_active: int, allows_gram: bool) -> None:
         """Append groups, in the form that suits about `n_active` active columns."""
@@ -82,18 +83,12 @@ class WorkingSet:
         return self.y - fitted.reshape(len(coefs), *self.y.shape)
 
     def _best_form(self, size: int, n_active: int, allows_gram: bool) -> Form:
-        if self._prefers_whole_gram():
-            _ = self.design.whole_gram
+        if self._uses_whole_gram:
             return "gram"
         if self._prefers_sparse(n_active):
             return "sparse"
         is_long = size * self.design.n > 2 * BLOCK and size <= self.design.n
         return "gram" if is_long and allows_gram else "rows"
-
-    def _prefers_whole_gram(self) -> bool:
-        design, total = self.design, self.penalty.bases.starts[-1]
-        is_tall = design.prefers_gram and design.n >= 2 * design.p
-        return bool(total <= 2 * design.p and (is_tall or design.n * total * design.p <= 2e6))
 
     def _prefers_sparse(self, n_active: int) -> bool:
         """Tell whether a sweep costs less on the stored values. Once it does, it always will."""
