@@ -26,8 +26,6 @@ _TIE = 1e-12
 _LEAP_COST, _MAX_ROUNDS = 3, 10
 # Below so many times the noise, columns that differ by rounding alone would enter together.
 _LEAP_NOISE = 1e4
-# The rounding of G, times a coefficient this far above the noise, would swamp the correlations.
-_HUGE = 1e16
 
 
 @kernel
@@ -144,9 +142,6 @@ def _step(
             step, leaving = max(-coef[j] / direction[i], 0.0), i
     if leaving >= 0:
         reached = max(level - step, floor)
-    for i in range(size):
-        if not abs(coef[np.uintp(members[i])] + step * direction[i]) < _HUGE * objective.noise:
-            return level, size, ties + 1, STALLED
 
     for slot in range(n_idle):
         state.corr[slot] -= step * state.effect[slot]

@@ -13,6 +13,9 @@ from ..._solvers.jit import Floats
 from ..knots import Knots
 from .working_set import WorkingSet
 
+#: Below this share of the top level, rounding may be all that is left to fit.
+LOW = 1e-5
+
 # With nothing to certify, a grid needs no pause before so many columns are active.
 _QUICK = 512
 
@@ -26,6 +29,7 @@ class Follower(ABC):
         self.max_rank = design.p if ridge.any() else design.max_rank
         #: The columns that `factor` stands for, which the working set must keep.
         self.members, self.factor = np.empty(0, np.intp), np.empty((0, 0))
+        self._reached = working.top
 
     @abstractmethod
     def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
@@ -44,19 +48,41 @@ class Follower(ABC):
     ) -> tuple[Knots, int]:
         """Run one of the kernels that keep the active columns' factor."""
         columns, size, known = self.working.columns, self.members.size, self.factor
+        low = LOW * self.working.top
+        if self._reached < min(low, alphas[0]):  # taken back from where the factor may be spoilt
+            size = 0
         if len(known) < (room := min(max_size, self.max_rank, columns.size) + 1):
             self.factor = np.empty((room, padded(room)))
             self.factor[:size, :size] = known[:size, :size]
         members = np.empty(len(self.factor), np.intp)
-        members[:size] = columns.searchsorted(self.members)
+        members[:size] = columns.searchsorted(self.members[:size])
         objective, coefs = self._blank(start, alphas)
         count, status, size = kernel(
             objective, members, self.factor, size, (max_size, self.max_rank), stop, alphas, coefs
         )
-        self.members = columns[members[:size]]
-        if status == UNDER_WAY and alphas[0] / 2 < alphas[count - 1] < 1e-8 * self.working.top:
-            status = STALLED  # so many knots, for so little: near copies are trading places
-        return Knots(alphas[:count], columns, coefs[:count]), status
+        self.members, self._reached = columns[members[:size]], alphas[count - 1]
+        found = Knots(alphas[:count], columns, coefs[:count])
+        if self._reached >= low:
+            return found, status
+        sound = _count_sound(objective, found, low)
+        # Very many knots for very little way are near copies that trade places for ever.
+        is_crawling = status == UNDER_WAY and alphas[0] / 2 < self._reached < 1e-3 * low
+        return found.take(slice(sound)), STALLED if sound < count or is_crawling else status
+
+
+def _count_sound(objective: Objective, found: Knots, low: float) -> int:
+    """Count the knots before rounding takes over, as it may below the level `low`.
+
+    From there on, a fit misses its optimality conditions by more than the one before it would.
+    """
+    first, matrix = max(int(np.count_nonzero(found.alphas >= low)), 1), objective.matrix
+    alphas, coefs = found.alphas[first:, None], found.coefs[first:]
+    with np.errstate(all="ignore"):
+        fitted = coefs @ matrix if objective.is_gram else coefs @ matrix.T @ matrix
+        pulls = (objective.target - fitted - coefs * objective.ridge) / objective.weight
+        errors = np.abs(pulls - alphas * np.sign(coefs)) - alphas * (coefs == 0)
+    is_sound = errors.max(axis=1) <= found.alphas[first - 1 : -1] + 1e-4 * low
+    return first + int(np.append(is_sound, False).argmin())
 
 
 class ByKnots(Follower):

@@ -9,7 +9,7 @@ from ..._solvers.jit import Bools, Floats
 from ...design import Problem
 from ...rules.capped import MAX_SHARE
 from ..knots import Knots
-from .followers import ByKnots, ByLeaps, ByResidual, Follower
+from .followers import LOW, ByKnots, ByLeaps, ByResidual, Follower
 from .working_set import WorkingSet
 
 #: The most columns that a Cholesky factor may hold: its cost grows with the cube of this.
@@ -113,7 +113,7 @@ def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> t
 
 def _held_to_zero(knots: Knots, top: float) -> Knots:
     """Keep the last fit for all lower levels, where only rounding error is left to fit."""
-    if knots.alphas[-1] > 1e-5 * top:
+    if knots.alphas[-1] > 2 * LOW * top:
         raise RuntimeError(f"The lasso path is stuck at alpha={knots.alphas[-1]:.6g}.")
     coefs = np.vstack([knots.coefs, knots.coefs[-1]])
     return Knots(np.append(knots.alphas, 0.0), knots.columns, coefs)
@@ -129,4 +129,4 @@ def _fill_gaps(top: float, grid: Floats) -> Floats:
     """Add levels where `grid` has long steps, which are slow to leap and dear to take back."""
     if grid[0] >= _LEAST_RATIO * top and (grid[1:] >= _LEAST_RATIO * grid[:-1]).all():
         return grid
-    return np.union1d(grid, np.maximum(top * _LEAST_RATIO ** np.arange(60.0), grid[-1]))[::-1]
+    return np.union1d(grid, np.maximum(top * _LEAST_RATIO ** np.arange(130.0), grid[-1]))[::-1]
