@@ -6,6 +6,7 @@ from functools import partial
 from math import inf
 from random import Random
 from statistics import median
+from time import sleep
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,6 +25,7 @@ PAUSE_SECONDS = 0.3  # Less than this may be one garbage collection, so no call 
 LONG_SECONDS = 1.0  # A first run this long is no different from a warm one, unless it compiled.
 BUDGET_SECONDS = 4.0  # A call that has used this much at one thread count is not run again.
 CLOSE = 1.3  # A call that is further than this behind the fastest of its side is not run again.
+SPIN_SECONDS = 0.1  # About how long the idle threads of BLAS and OpenMP keep their cores.
 TIE = 0.9  # A target of 1 means "no slower", and within 10% is a tie.
 
 
@@ -149,10 +151,15 @@ def _alternate(lanes: list[Lane], quick: bool) -> None:
 
     # A quick call is slower after one that has emptied the caches, so the order changes.
     order = Random(0)
-    while any(map(is_due, lanes)):
-        for lane in filter(is_due, order.sample(lanes, len(lanes))):
-            with pools.limit(limits=lane.threads):
-                lane.times.append(lane.runner.run(lane.threads)[0])
+    # Idle threads spin for a while, and would take a core from the next call, whoever makes it.
+    for threads in (1, 2):
+        block = [lane for lane in lanes if lane.threads == threads]
+        with pools.limit(limits=threads):
+            while any(map(is_due, block)):
+                for lane in filter(is_due, order.sample(block, len(block))):
+                    if threads > 1:
+                        sleep(min(lane.seconds, SPIN_SECONDS))
+                    lane.times.append(lane.runner.run(threads)[0])
 
 
 def _row(case: Case, title: str, lanes: list[Lane]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ METHOD = f"""\
   no slower, and within {1 - harness.TIE:.0%} is a tie. A row without a target has only a baseline.
 - **Times** are for the public call on the user's array, validation included; R is timed inside R.
   Each is the median of runs that alternate in shuffled order after a warm-up, with the better of
-  1 and 2 threads.
+  1 and 2 threads. Runs on two threads come last, with pauses in which idle threads stop spinning.
 - **Runs.** A call gets {harness.RUNS} runs, or up to {harness.MAX_RUNS} if it is very quick.
   It gets fewer once it has used {harness.BUDGET_SECONDS:g} s, or if it takes over
   {harness.CLOSE:g} times as long as the fastest peer. A peer's first run counts if it takes over

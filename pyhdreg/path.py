@@ -196,4 +196,4 @@ def _fingerprint(problem: Problem, with_products: bool) -> Floats:
 def _tilted_sum(values: Floats) -> float:
     """Sum with rising weights, of about unit norm, so that the order matters."""
     count = values.size
-    return float(values.ravel() @ np.sqrt(np.arange(1.0, count + 1))) / max(count, 1)
+    return float(values.ravel() @ np.arange(1.0, count + 1)) / max(count, 1) ** 1.5

@@ -13,12 +13,13 @@ from ..candidates import Levels
 def read_grid(values: Any, argument: str) -> Floats:
     """Check one or more non-negative levels; return them in increasing order, without repeats."""
     try:
-        grid = np.atleast_1d(np.asarray(values, dtype=np.float64))
+        grid = np.array(values, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{argument} must be a number or an array of numbers.") from error
-    if grid.ndim > 1 or not grid.size or not ((grid >= 0) & (grid < np.inf)).all():
+    grid.sort()
+    if grid.ndim > 1 or not grid.size or not 0 <= grid[0] <= grid[-1] < np.inf:
         raise ValueError(f"{argument} must be one or more finite numbers, 0 or more: got {values}.")
-    return np.unique(grid)
+    return grid if (grid[1:] > grid[:-1]).all() else np.unique(grid)
 
 
 def read_counts(values: Any, argument: str) -> Levels | None:

@@ -238,7 +238,9 @@ class Method(RegressorMixin, BaseEstimator, ABC):
 
     def _unfitted(self) -> Self:
         """Return a shallow copy with the parameters alone; far quicker than `clone`."""
-        names = {item.name for item in fields(self)}
         method = object.__new__(type(self))
-        method.__dict__.update({name: copy.copy(vars(self)[name]) for name in names})
+        for item in fields(self):
+            value = vars(self)[item.name]
+            is_fixed = value is None or isinstance(value, (int, float, str))
+            vars(method)[item.name] = value if is_fixed else copy.copy(value)
         return method
