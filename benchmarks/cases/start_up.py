@@ -13,13 +13,17 @@ rng = np.random.default_rng(0)
 X = rng.standard_normal((50, 20))
 {estimator}().fit(X, X[:, :3].sum(axis=1) + rng.standard_normal(50))
 """
-OURS = SCRIPT.format(module="pyhdreg", estimator="Lasso")
 PEERS = {"LassoCV": Process(SCRIPT.format(module="sklearn.linear_model", estimator="LassoCV"))}
-TITLE = "import pyhdreg; Lasso().fit"
+
+
+def case(estimator, cold):
+    data = Input(f"50 × 20, {'first fit ever' if cold else 'kernels cached'}", dict)
+    ours = Process(SCRIPT.format(module="pyhdreg", estimator=estimator), cold)
+    return Case(
+        f"import pyhdreg; {estimator}().fit", data, ours, PEERS, None, None if cold else 1 / 1.5
+    )
+
 
 CASES = [
-    Case(TITLE, Input("50 × 20, kernels cached", dict), Process(OURS), PEERS, target=1 / 1.5),
-    Case(
-        TITLE, Input("50 × 20, first fit ever", dict), Process(OURS, cold=True), PEERS, target=None
-    ),
+    case(name, cold) for cold in (False, True) for name in ("Lasso", "AutoRegressor", "GroupLasso")
 ]

@@ -24,7 +24,7 @@ TOLERANCE = 1e-7
 # It goes on in steps of this ratio, so many levels at a time, down to this share of its top.
 _RATIO, _EXTENSION, _BOTTOM = 0.85, 6, 1e-9
 # The number of active columns at which a rule first sees the path, unless groups are wide.
-_FIRST_STAGE = 48
+_FIRST_STAGE = 144
 
 
 def trace_groups(
