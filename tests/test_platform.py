@@ -109,3 +109,19 @@ def test_read_only_install_with_no_writable_home(tmp_path):
             path.chmod(0o755)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"[2]\n", b"")
     assert {tmp_path, *tmp_path.rglob("*")} == paths
+
+
+def test_kernels_are_compiled_anew_when_another_file_of_theirs_changes(tmp_path):
+    solvers = tmp_path / "pyhdreg" / "_solvers"
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(hd.__file__).parent, solvers.parent, ignore=ignore)
+
+    def count_compiled():
+        script = "import pyhdreg; pyhdreg.linselect_penalty(1, 100, 5)"
+        subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={}, check=True)
+        return len(list(solvers.rglob("*.nbc")))
+
+    assert [count_compiled(), count_compiled()] == [1, 1]
+    with (solvers / "cholesky.py").open("a") as file:
+        file.write("# An upgrade.\n")
+    assert count_compiled() == 2

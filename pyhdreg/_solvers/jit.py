@@ -1,8 +1,10 @@
-"""The decorator and the array types that every kernel uses."""
+"""The decorators and the array types that every kernel uses."""
 
 import gc
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -27,6 +29,9 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
 }
 
+# numba's cache watches only a kernel's own file, though the machine code also holds its callees.
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
+
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
@@ -42,6 +47,7 @@ def _collector_paused() -> Iterator[None]:
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on first use, and keep the result on disk if anywhere is writable."""
     options = _OPTIONS | options
+    function.__qualname__ += f"_{_SOURCES:08x}"  # this names the files of the cache
     try:
         compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:
