@@ -17,7 +17,8 @@ Tile = tuple[slice, slice]
 
 # An array with no more values than this is not worth compiling a kernel for.
 _SMALL = 2**17
-# With more vectors than this, or shorter lines, BLAS is faster than the kernels.
+# With more vectors than this, or shorter lines, BLAS is faster than the kernels. It shares out so
+# few columns badly between its threads, so those get a part of the rows each.
 _FEW_VECTORS, _SHORT = 32, 128
 # The multiplications in one call of BLAS: a fraction of a second.
 _GRAM_WORK = 2**33
@@ -121,8 +122,8 @@ class Dense(Storage):
         sample = array[:: max(n // 128, 1)]
         if cancels(np.einsum("ij,ij->j", sample, sample), len(sample), centre).any():
             return None
-        parts = list(slices(n, max(_GRAM_WORK // p**2, 256)))
-        out = sum_of(lambda part: array[part].T @ array[part], parts)
+        step = BLOCK // p if p < _SHORT else max(_GRAM_WORK // p**2, 256)
+        out = sum_of(lambda part: array[part].T @ array[part], list(slices(n, step)), p < _SHORT)
         if cancels(out.diagonal(), n, centre).any():
             return None
         sums = np.sqrt(n) * centre
@@ -165,7 +166,8 @@ class Dense(Storage):
         spans = product(slices(count, min(size // along + 1, most)), slices(length, along))
         tiles = [(second, first) if self._by_column else (first, second) for first, second in spans]
         out = np.zeros((m, p))
-        for (_, columns), part in zip(tiles, each_piece(function, tiles, by_kernel), strict=True):
+        parts = each_piece(function, tiles, threaded=by_kernel or p < _SHORT)
+        for (_, columns), part in zip(tiles, parts, strict=True):
             out[:, columns] += part
         return out
 

@@ -43,9 +43,11 @@ def cancels(squares: Floats, mass: Any, centre: Floats) -> Bools:
     return mass * centre**2 > 0.9 * squares
 
 
-def sum_of(multiply: Callable[[slice], Floats], parts: list[slice]) -> Floats:
+def sum_of(
+    multiply: Callable[[slice], Floats], parts: list[slice], threaded: bool = False
+) -> Floats:
     """Add up the new arrays that BLAS gives for one or more parts of X."""
-    products = each_piece(multiply, parts, threaded=False)
+    products = each_piece(multiply, parts, threaded)
     out = next(products)
     for more in products:
         out += more

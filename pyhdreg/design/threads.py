@@ -19,12 +19,12 @@ def each_piece(
 ) -> Iterator[Result]:
     """Yield ``function(piece)`` in order. Between two pieces, Ctrl-C is answered and a bar moves.
 
-    A function that calls BLAS has threads already, and should not be `threaded`.
+    If `threaded`, the pieces take the threads of BLAS, which is left with one meanwhile.
     """
     if not threaded or len(pieces) < 2 or (count := _thread_count()) < 2:
         yield from progress(map(function, pieces), "pass over X", len(pieces))
         return
-    with ThreadPoolExecutor(count) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(count) as pool:
         try:
             yield from progress(pool.map(function, pieces), "pass over X", len(pieces))
         finally:

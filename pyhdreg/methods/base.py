@@ -84,7 +84,8 @@ class Method(RegressorMixin, BaseEstimator, ABC):
 
     def predict(self, X: Any) -> Floats:
         """Predict the response. The columns of a DataFrame are matched by name."""
-        check_is_fitted(self, "n_features_in_")
+        if not hasattr(self, "n_features_in_"):  # this check would take a third of a small call
+            check_is_fitted(self, "n_features_in_")
         features = read_features(X, self._schema)
         if features.schema.n_inputs != self.n_features_in_:
             raise ValueError(
@@ -242,5 +243,5 @@ class Method(RegressorMixin, BaseEstimator, ABC):
         for item in fields(self):
             value = vars(self)[item.name]
             is_fixed = value is None or isinstance(value, (int, float, str))
-            vars(method)[item.name] = value if is_fixed else copy.copy(value)
+            setattr(method, item.name, value if is_fixed else copy.copy(value))
         return method

@@ -96,11 +96,14 @@ class LinearMethod(Method):
     def _check_and_predict(self, features: Features) -> Floats:
         if not hasattr(self, "coef_"):
             return super()._check_and_predict(features)
-        if self.coef_.ndim == 1:  # the pass that checks X can be the product itself
+        # The pass that checks X can be the product itself, if that reads every column.
+        if self.coef_.ndim == 1 or self.support_.size == self.coef_.shape[1]:
             with np.errstate(invalid="ignore", over="ignore"):
-                fitted = features.storage.product(self.coef_)
+                if self.coef_.ndim == 1:
+                    fitted = features.storage.product(self.coef_) + self.intercept_
+                else:
+                    fitted = self._predict(features)
             if np.isfinite(fitted).all():
-                fitted += self.intercept_
                 return fitted
         features.check_finite()
         return self._predict(features)
