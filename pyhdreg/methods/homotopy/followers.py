@@ -16,6 +16,8 @@ from .working_set import WorkingSet
 #: Below this share of the top level, rounding may be all that is left to fit.
 LOW = 1e-5
 
+# A grid gets more levels where its own fall by more than this ratio.
+_LEAST_RATIO = 0.85
 # With nothing to certify, a grid needs no pause before so many columns are active.
 _QUICK = 512
 
@@ -104,7 +106,7 @@ class ByLeaps(Follower):
 
     def __init__(self, working: WorkingSet, ridge: Floats, max_size: int, grid: Floats) -> None:
         super().__init__(working, ridge, max_size)
-        self.grid = grid
+        self.grid = _fill_gaps(working.top, grid)
 
     def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
         alphas = np.concatenate([start.alphas, self.grid[self.grid < start.alphas[0]]])
@@ -132,3 +134,10 @@ class ByResidual(ByLeaps):
         )
         self.members = working.columns[is_member]
         return Knots(alphas[:count], working.columns, coefs[:count]), status
+
+
+def _fill_gaps(top: float, grid: Floats) -> Floats:
+    """Add levels where `grid` has long steps, which are slow to leap and dear to take back."""
+    if grid[0] >= _LEAST_RATIO * top and (grid[1:] >= _LEAST_RATIO * grid[:-1]).all():
+        return grid
+    return np.union1d(grid, np.maximum(top * _LEAST_RATIO ** np.arange(130.0), grid[-1]))[::-1]

@@ -18,8 +18,6 @@ MAX_ACTIVE = 5000
 _FIRST_STAGE = 64
 # A grid that ends above this share of the top level is expected to use few columns.
 _SHORT = 0.02
-# A grid gets more levels where its own fall by more than this ratio.
-_LEAST_RATIO = 0.85
 # Coefficients that come from the residual lose as many digits as the ridge term is small.
 _LEAST_RIDGE = 1e-3
 
@@ -53,8 +51,7 @@ def trace_lasso(
     if grid is None:
         follower, floor = ByKnots(working, ridge, min(cap, MAX_ACTIVE)), 0.0
     else:
-        grid, floor = _fill_gaps(working.top, grid), grid[-1]
-        follower = ByLeaps(working, ridge, min(cap, MAX_ACTIVE), grid)
+        follower, floor = ByLeaps(working, ridge, min(cap, MAX_ACTIVE), grid), grid[-1]
         if floor > _SHORT * working.top:
             working.is_short = True
             first_size = min(first_size, 8 + int((working.urgency > floor).sum()) // 10)
@@ -91,7 +88,9 @@ def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> t
         start = knots.take(slice(-1, None)).trimmed()
         if not working.is_whole:
             working.urgency[start.columns] = working.urgency[follower.members] = np.inf
-            extra = 7 * max(min(size, follower.max_rank) - start.columns.size, 0) // 2 + 48
+            # Several candidates for each place make a failed check, and so a wasted pass, rare.
+            places = max(min(size, follower.max_rank) - start.columns.size, 0)
+            extra = int(places * (2 if working.is_short else 3.5)) + 48
             working.choose(extra // 3 if is_retry else extra)
         found, status = follower.follow(start, size)
         if goal and (met := goal(found)[1:]).any():
@@ -123,10 +122,3 @@ def _next_size(size: int, wanted: int, n: int) -> int:
     """Pause where most rules stop looking: the rest of a path is the dearest part."""
     edge = int(MAX_SHARE * n) + 1
     return edge if size < edge <= 1.3 * wanted and n > _FIRST_STAGE else wanted
-
-
-def _fill_gaps(top: float, grid: Floats) -> Floats:
-    """Add levels where `grid` has long steps, which are slow to leap and dear to take back."""
-    if grid[0] >= _LEAST_RATIO * top and (grid[1:] >= _LEAST_RATIO * grid[:-1]).all():
-        return grid
-    return np.union1d(grid, np.maximum(top * _LEAST_RATIO ** np.arange(130.0), grid[-1]))[::-1]

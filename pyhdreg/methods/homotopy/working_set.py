@@ -189,6 +189,6 @@ def _choose_anchors(knots: Knots) -> Ints:
         return np.arange(alphas.size)
     hidden = np.maximum(np.diff(np.count_nonzero(knots.coefs, axis=1)), 1)
     bend = np.append(0.0, np.cumsum(np.cbrt(hidden * (1 - alphas[1:] / alphas[:-1]) ** 2)))
-    count = min(int(bend[-1] / 1.2) + 2, _MAX_ANCHORS)
+    count = min(int(bend[-1] / 0.6) + 2, _MAX_ANCHORS)
     inner = np.searchsorted(bend, np.arange(count - 1) * (bend[-1] / (count - 1)))
     return np.union1d(inner, [alphas.size - 1])
