@@ -11,7 +11,6 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import pyhdreg as hd
-from pyhdreg.methods import group_descent
 from tests.awkward.optimality import check_optimality
 from tests.awkward.problems import Awkward
 from tests.estimators import each
@@ -363,7 +362,7 @@ def test_bad_column_is_named(make, X, y, column):
 @pytest.mark.parametrize("method", [hd.GroupLasso, hd.MCP, hd.MultiTaskLasso, hd.SparseAdditive])
 @pytest.mark.parametrize("rule", ["auto", "cv"])
 def test_running_out_of_iterations_is_reported(method, rule, X, y, monkeypatch):
-    monkeypatch.setattr(group_descent, "MAX_SWEEPS", 2)
+    monkeypatch.setattr("pyhdreg.methods.descent.levels.MAX_SWEEPS", 2)
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         method(select=rule).fit(X.cumsum(axis=1), y)
 

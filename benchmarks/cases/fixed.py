@@ -1,4 +1,4 @@
-"""Fits at a given level
+"""Other fits at a given level
 
 Nothing is tuned, and scikit-learn is at its defaults on standardised columns. Our fits are exact,
 and also give the degrees of freedom and the noise level. scikit-learn's ridge on sparse data stops

@@ -1,4 +1,4 @@
-"""Fits at one given level
+"""Lasso and elastic net at a given level
 
 The level is a share of the largest useful one, on standardised columns. Every call fits an
 intercept. The peers are tightened to our accuracy.

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._solvers.groups.jacobian import independent_traces, inverse_root, trace
-from .._solvers.groups.sparse import SparseColumns
 from .._solvers.groups.subproblem import Subproblem, fill_hessian
 from .._solvers.jit import Bools, Floats, Ints
 from .._solvers.supports import DEPENDENT
-from ..design.bases import GroupBases
 from ..design.storage import MAX_DENSE, slices
 from ..grouping import Groups
 from .base import Spaces
+from .group_penalty import GroupPenalty
 from .supports import SupportFits, Terms
 
 #: Up to this many active columns, the Jacobian's trace is computed at every level.
@@ -31,54 +30,6 @@ _STEP, _CLOSE = 1.8, 0.02
 
 #: Keeps a Hessian definite when the active columns depend on each other.
 RIDGE = 1e-9
-
-
-@dataclass(eq=False)
-class GroupPenalty:
-    """The penalty Σ ρ(‖b_g‖; μ·weight_g) + ½ Σ ridge_g·‖b_g‖² on the latent coefficients b.
-
-    The slope of ρ(t; ℓ) is ℓ up to t = knee·ℓ, and then falls to zero at the rate `concavity`.
-    The loss is ½·RSS, so μ is √n·alpha. A group of infinite weight never enters.
-    """
-
-    bases: GroupBases
-    weights: Floats
-    ridges: Floats
-    knee: float = 0.0
-    concavity: float = 0.0
-
-    def take(self, groups: Ints) -> "GroupPenalty":
-        """Return the penalty on some of the groups."""
-        bases = self.bases.take(groups)
-        return replace(self, bases=bases, weights=self.weights[groups], ridges=self.ridges[groups])
-
-    def pose(
-        self, matrix: Floats, is_gram: bool, target: Floats, sparse: SparseColumns | None = None
-    ) -> Subproblem:
-        """Return what the kernels take, given the empty fit's state `target` (tasks, width)."""
-        (n_tasks, width), rows = target.shape, np.arange(self.bases.starts[-1])
-        # A scattered value takes as long as eight in a row.
-        depth = width if sparse is None else 8 * sparse.values.size // rows.size
-        return Subproblem(
-            matrix,
-            is_gram,
-            sparse,
-            depth,
-            rows,
-            width,
-            n_tasks,
-            np.ascontiguousarray(target),
-            self.bases.starts,
-            self.weights,
-            self.ridges,
-            self.knee,
-            self.concavity,
-        )
-
-    def norms(self, latent: Floats) -> Floats:
-        """Return the groups' norms (m, groups), given coefficients (m, tasks, latent columns)."""
-        squares = np.einsum("mtk,mtk->mk", latent, latent)
-        return np.sqrt(np.add.reduceat(squares, self.bases.starts[:-1], axis=1))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -235,7 +186,7 @@ class GroupFits(SupportFits):
 
     @cached_property
     def _posed(self) -> tuple[Subproblem, Floats]:
-        """The problem on `groups`, and the candidates as its points, with no use for a state."""
+        """The problem on `groups`, and the candidates as its points. Hessians need no state."""
         gram, latent = self._latent_gram, self.latent[:, 0]
         points = np.concatenate([np.zeros(latent.shape), latent], axis=1)
         return self.penalty.pose(gram, True, np.zeros((1, len(gram)))), np.ascontiguousarray(points)

@@ -10,14 +10,15 @@ from numpy.typing import ArrayLike
 
 from .._solvers.jit import Floats, Ints
 from ..candidates import Levels
-from ..candidates.groups import GroupFits, GroupPenalty
+from ..candidates.group_penalty import GroupPenalty
+from ..candidates.groups import GroupFits
 from ..design import Design, Problem, Schema
 from ..design.bases import GroupBases
 from ..grouping import Groups, resolve_groups
 from ..grouping.strategies import fixed_groups
 from ..rules import Rule
 from ..summary import Summary
-from .group_path import TOLERANCE, trace_groups
+from .descent import TOLERANCE, trace_groups
 from .linear import SparseMethod
 
 #: For each concave penalty: where it starts to bend, in thresholds, and its default gamma.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._solvers.jit import Floats
-from .._solvers.penalty import solve_excess
+from .._solvers.linselect import solve_excess
 from ..candidates import Candidates, Spaces
 from ..design import Problem
 from .base import Rule, Selection

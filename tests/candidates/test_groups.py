@@ -36,7 +36,7 @@ def candidates(model, X, y, alphas=None, weights=None):
     ids=str,
 )
 def test_jacobian_matches_finite_differences(model, monkeypatch):
-    monkeypatch.setattr(jacobian, "_LEAF", 4)
+    monkeypatch.setattr(jacobian, "_SMALL", 4)
     d, rng = simulation(0, 20, 30), np.random.default_rng(0)
     weights, y = rng.uniform(0.5, 2, 20), d.y
     if isinstance(model, hd.MultiTaskLasso):

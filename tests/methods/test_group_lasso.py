@@ -13,7 +13,7 @@ from scipy import sparse
 
 import pyhdreg as hd
 from pyhdreg.design.bases import GroupBases
-from pyhdreg.methods import group_outsiders, group_working_set
+from pyhdreg.methods.descent import outsiders, working_set
 from r_reference.fixtures import simulation
 from tests.group_oracle import GroupProblem
 
@@ -65,8 +65,8 @@ def test_tol_bounds_the_duality_gap():
 @pytest.mark.parametrize("size", [1, 4, 25])
 @pytest.mark.parametrize("form", ["columns", "gram"])
 def test_a_partial_working_set_is_certified(penalty, size, form, monkeypatch):
-    monkeypatch.setattr(group_working_set, "_SMALL", 0)
-    monkeypatch.setattr(group_working_set, "BLOCK", 0 if form == "gram" else 10**9)
+    monkeypatch.setattr(working_set, "_SMALL", 0)
+    monkeypatch.setattr(working_set, "BLOCK", 0 if form == "gram" else 10**9)
     d = simulation(size, 500 if form == "gram" else 80, 2000, n_signals=8, group_size=size)
     path = hd.GroupLasso(d.groups, penalty, max_features=600).path(d.X, d.y)
     assert path.coefs[[-1]].nnz > 30
@@ -77,8 +77,8 @@ def test_a_partial_working_set_is_certified(penalty, size, form, monkeypatch):
 @pytest.mark.parametrize("size", [1, 4])
 @pytest.mark.parametrize("cost", [0, 2], ids=["from the start", "later"])
 def test_sweeps_on_sparse_columns_give_the_dense_path(penalty, size, cost, monkeypatch):
-    monkeypatch.setattr(group_working_set, "_SCATTERED", cost)
-    monkeypatch.setattr(group_working_set, "_SMALL", 0)
+    monkeypatch.setattr(working_set, "_SCATTERED", cost)
+    monkeypatch.setattr(working_set, "_SMALL", 0)
     rng = np.random.default_rng(size)
     X = rng.standard_normal((300, 2000)) * (rng.random((300, 2000)) < 0.03)
     X[:, 5], X[:, 6], X[:, 7] = 1e6 + rng.random(300), rng.random(300), 0.0
@@ -100,11 +100,11 @@ def test_sweeps_on_sparse_columns_give_the_dense_path(penalty, size, cost, monke
 @pytest.mark.parametrize("stray", [0, 0.1, 100])
 def test_levels_that_a_pass_skips_are_certified(stray, monkeypatch):
     """Here the working set starts out too small, and lines may stray far."""
-    monkeypatch.setattr(group_working_set, "_SMALL", 0)
-    monkeypatch.setattr(group_outsiders, "_STRAY", stray)
-    likeliest = group_outsiders.Outsiders.likeliest
+    monkeypatch.setattr(working_set, "_SMALL", 0)
+    monkeypatch.setattr(outsiders, "_STRAY", stray)
+    likeliest = outsiders.Outsiders.likeliest
     monkeypatch.setattr(
-        group_outsiders.Outsiders, "likeliest", lambda self, _, active: likeliest(self, 6, active)
+        outsiders.Outsiders, "likeliest", lambda self, _, active: likeliest(self, 6, active)
     )
     d = simulation(7, 60, 600, n_signals=10, rho=0.9, group_size=2)
     path = hd.GroupLasso(d.groups).path(d.X, d.y)
@@ -119,7 +119,7 @@ def test_a_concave_grid_ends_at_the_noise():
 
 
 def test_a_group_hidden_from_the_working_set_is_found(monkeypatch):
-    monkeypatch.setattr(group_working_set, "_SMALL", 0)
+    monkeypatch.setattr(working_set, "_SMALL", 0)
     rng = np.random.default_rng(0)
     X = rng.standard_normal((100, 3000))
     y = X[:, 0].copy()

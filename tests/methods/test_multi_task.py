@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.linear_model import MultiTaskElasticNet
 
 import pyhdreg as hd
-from pyhdreg.methods import group_working_set
+from pyhdreg.methods.descent import working_set
 from r_reference.fixtures import simulation
 from tests.group_oracle import GroupProblem
 
@@ -40,15 +40,15 @@ def test_duality_gap_is_small(seed, n, p, n_tasks):
 
 @pytest.mark.parametrize("block", [0, 10**9], ids=["gram", "columns"])
 def test_a_partial_working_set_is_certified(block, monkeypatch):
-    monkeypatch.setattr(group_working_set, "_SMALL", 0)
-    monkeypatch.setattr(group_working_set, "BLOCK", block)
+    monkeypatch.setattr(working_set, "_SMALL", 0)
+    monkeypatch.setattr(working_set, "BLOCK", block)
     X, Y = draw(1, 450, 1200, 3, n_signals=20)
     path = hd.MultiTaskLasso().path(X, Y)
     assert GroupProblem(X, Y, np.arange(1200)).violations(path).max() < 2e-7
 
 
 def test_sweeps_on_sparse_columns_are_certified(monkeypatch):
-    monkeypatch.setattr(group_working_set, "_SCATTERED", 0)
+    monkeypatch.setattr(working_set, "_SCATTERED", 0)
     rng = np.random.default_rng(0)
     X = (rng.random((200, 800)) < 0.04) * 1.0
     Y = X[:, :10] @ rng.standard_normal((10, 3)) + 0.2 * rng.standard_normal((200, 3))

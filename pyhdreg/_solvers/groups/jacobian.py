@@ -3,27 +3,22 @@
 import numpy as np
 
 from ..jit import Floats, lean_kernel
+from ..triangle import invert_lower
 from .algebra import factorise, invert_factor
 from .subproblem import Subproblem, curvatures, penalty_hessian, squared_norm
 
-# Larger matrices are split, so that most of the work is in matrix products.
-_LEAF = 160
+# Up to this size, a kernel is quicker than LAPACK.
+_SMALL = 160
 
 
 def inverse_root(matrix: Floats) -> Floats:
     """Return the upper triangular V with ``V @ V.T`` = matrix⁻¹, from the upper triangle alone."""
-    size = len(matrix)
-    if size <= _LEAF:
-        root = np.array(matrix, order="C")
-        invert_roots(root[None], np.empty(size))
-        if root[0, 0] == np.inf:
-            raise np.linalg.LinAlgError("The matrix is not positive definite.")
-        return root
-    half, root = size // 2, np.zeros((size, size))
-    root[:half, :half] = first = inverse_root(matrix[:half, :half])
-    corner = first.T @ matrix[:half, half:]
-    root[half:, half:] = second = inverse_root(matrix[half:, half:] - corner.T @ corner)
-    root[:half, half:] = -(first @ corner @ second)
+    if len(matrix) > _SMALL:
+        return np.ascontiguousarray(invert_lower(np.linalg.cholesky(matrix.T)).T)
+    root = np.array(matrix, order="C")
+    invert_roots(root[None], np.empty(len(root)))
+    if root[0, 0] == np.inf:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return root
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._solvers.jit import Bools, Floats, Ints
-from ..candidates.groups import GroupPenalty
-from ..design import Problem
-from ..design.storage import blocks
+from ..._solvers.jit import Bools, Floats, Ints
+from ...candidates.group_penalty import GroupPenalty
+from ...design import Problem
+from ...design.storage import blocks
 
 # A pass skips the levels whose residual is within this share of a column's threshold from a line.
 _STRAY = 0.1

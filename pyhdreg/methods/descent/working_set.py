@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from .._solvers.groups.algebra import aligned
-from .._solvers.groups.subproblem import Subproblem
-from .._solvers.jit import Floats, Ints
-from ..candidates.groups import GroupPenalty
-from ..design import Problem
-from ..design.bases import GroupBases, wants_whole_gram
-from ..design.storage import BLOCK, MAX_DENSE, blocks
+from ..._solvers.groups.algebra import aligned
+from ..._solvers.groups.subproblem import Subproblem
+from ..._solvers.jit import Floats, Ints
+from ...candidates.group_penalty import GroupPenalty
+from ...design import Problem
+from ...design.bases import GroupBases, wants_whole_gram
+from ...design.storage import BLOCK, MAX_DENSE, blocks
 
 #: Their latent columns, the Gram matrix of those, or the sparse data that they combine.
 Form = Literal["rows", "gram", "sparse"]

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._solvers.jit import Floats
-from ..candidates import Levels
-from ..candidates.groups import GroupFits, GroupPenalty
-from ..candidates.tasks import TaskFits
-from ..design import Design, Problem
-from .group_descent import Descent, Solutions
+from ..._solvers.jit import Floats
+from ...candidates import Levels
+from ...candidates.group_penalty import GroupPenalty
+from ...candidates.groups import GroupFits
+from ...candidates.tasks import TaskFits
+from ...design import Design, Problem
+from .levels import Descent, Solutions
 
 if TYPE_CHECKING:
-    from .linear import SparseMethod
+    from ..linear import SparseMethod
 
 #: The number of levels in the default grid, unless it has to go on.
 N_LEVELS = 100

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._solvers.groups.active import FULL, Active, Screen, make_active
-from .._solvers.groups.algebra import DAMPING
-from .._solvers.groups.path import DONE, TRAIL, follow_path
-from .._solvers.groups.steps import Scratch, make_scratch
-from .._solvers.jit import Floats, Ints
-from ..candidates.groups import GroupPenalty
-from ..design import Problem
-from ..design.dense import submatrix
-from .group_outsiders import Outsiders
-from .group_working_set import WorkingSet
+from ..._solvers.groups.active import FULL, Active, Screen, make_active
+from ..._solvers.groups.algebra import DAMPING
+from ..._solvers.groups.path import DONE, TRAIL, follow_path
+from ..._solvers.groups.steps import Scratch, make_scratch
+from ..._solvers.jit import Floats, Ints
+from ...candidates.group_penalty import GroupPenalty
+from ...design import Problem
+from ...design.dense import submatrix
+from .outsiders import Outsiders
+from .working_set import WorkingSet
 
 #: The sweeps after which a level is given up, with a warning.
 MAX_SWEEPS = 50_000
