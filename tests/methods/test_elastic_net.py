@@ -37,7 +37,7 @@ def test_every_candidate_is_optimal(n, p, standardize):
 
 @settings(max_examples=80, deadline=None, derandomize=True)
 @given(
-    st.sampled_from([(8, 300), (40, 200), (90, 2000), (150, 400)]),
+    st.sampled_from([(8, 300), (40, 200), (90, 2000), (150, 500)]),
     st.sampled_from([1e-5, 2e-3, 0.1, 30]),
     st.sampled_from([2, 8, 50]),
     st.booleans(),

@@ -55,7 +55,7 @@ def trace_lasso(
         if floor > _SHORT * working.top:
             working.is_short = True
             first_size = min(first_size, 8 + int((working.urgency > floor).sum()) // 10)
-    suits_residual = cap == p > 1.5 * n and ridge.min() >= _LEAST_RIDGE
+    suits_residual = cap == p > 3 * n and ridge.min() >= _LEAST_RIDGE
 
     knots = Knots(np.array([working.top]), follower.members, np.empty((1, 0)))
     size, status = _next_size(0, first_size, n), UNDER_WAY
