@@ -20,7 +20,8 @@ METHOD = f"""\
 `make bench ARGS="lasso_path --match gasoline"` does so for a part.
 
 - **Ratio** is the fastest peer's time over ours: above 1, pyhdreg is faster. A target of 1 means
-  no slower, and within {1 - harness.TIE:.0%} is a tie. A row without a target has only a baseline.
+  no slower, and within {1 - harness.TIE:.0%} is a tie. A row without a target has only a baseline,
+  which does another job; the plot, the worst ratios and the means leave those rows out.
 - **Times** are for the public call on the user's array, validation included; R is timed inside R.
   Each is the median of runs that alternate in shuffled order after a warm-up, with the better of
   1 and 2 threads. Runs on two threads come last, with pauses in which idle threads stop spinning.
@@ -113,6 +114,8 @@ def _summary(family: Family) -> dict[str, str]:
         summary["Targets met"] = f"{sum(row['met'] for row in rows)} of {len(rows) + failed}"
         summary["Worst ratio"] = _number(min(ratios))
         summary["Geometric mean"] = _number(geometric_mean(ratios))
+    losses = sum((row.get("ratio") or 1) < harness.TIE for row in family["rows"])
+    summary["Rows slower than their peer or baseline"] = str(losses)
     if any(row["default_peer"] for row in rows):
         loose = [_default_peer(row)["seconds"] / row["ours"]["seconds"] for row in rows]
         summary["Mean, peers at default tolerances"] = _number(geometric_mean(loose))
