@@ -85,7 +85,7 @@ takes over a second, on one thread of: {machine.describe()["Hardware"]}.
 
 R runs `lars::cv.lars`, `LINselect::tuneLasso`, and one `lars` path followed by the fixed point of
 Sun and Zhang. The slides used `enet` for the first two, and other data on another machine. R
-follows every path to its end; pyhdreg stops where LinSelect or the square-root lasso has no more
+follows every path to its end; pyhdreg stops where the rule or the square-root lasso has no more
 use for it.
 """
 print(page)
