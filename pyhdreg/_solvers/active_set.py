@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .cholesky import append, combine_rows, eliminate, remove, solve_backward, solve_forward
-from .jit import Floats, Ints, inner_kernel, kernel, signed, spliced_kernel
+from .jit import Floats, Ints, inner_kernel, kernel, signed, spliced_kernel, unsigned
 
 #: The most columns that enter in one pass over the factor.
 BATCH = 32
@@ -205,7 +205,7 @@ def leave(objective: Objective, state: ActiveSet, size: int, position: int, leve
         cross[hole, t] = cross[size, t]
     _fetch_row(objective, j, state.work[0], state.rows[0])
     for i in range(size):
-        cross[i, slot] = state.rows[0, np.uintp(state.owner[i])]
+        cross[i, slot] = state.rows[0, unsigned(state.owner[i])]
     state.idle[slot], state.place[j], state.bound[slot] = j, slot, objective.weight[j]
     state.corr[slot], state.sign[j] = state.sign[j] * objective.weight[j] * level, 0.0
     return size
@@ -227,4 +227,4 @@ def _fetch_row(objective: Objective, column: int, work: Floats, out: Floats) -> 
 @inner_kernel
 def _pick(values: Floats, places: Ints, count: int, out: Floats) -> None:
     for i in range(count):
-        out[i] = values[np.uintp(places[i])]
+        out[i] = values[unsigned(places[i])]

@@ -14,7 +14,7 @@ from .active_set import (
     make_active_set,
     solve,
 )
-from .jit import Floats, Ints, inner_kernel, kernel, signed, spliced_kernel
+from .jit import Floats, Ints, inner_kernel, kernel, signed, spliced_kernel, unsigned
 from .supports import DEPENDENT
 
 #: Where the path stands: as far as was asked, with a full support, free to go on, or stuck.
@@ -35,7 +35,6 @@ def follow_knots(
     factor: Floats,
     size: int,
     limits: tuple[int, int],
-    floor: float,
     levels: Floats,
     coefs: Floats,
 ) -> tuple[int, int, int]:
@@ -50,7 +49,7 @@ def follow_knots(
     count, level, status, ties = 1, levels[0], UNDER_WAY, signed(0)
     while status == UNDER_WAY and count < levels.size:
         _find_direction(state, size)
-        level, size, ties, status = _step(objective, state, size, limits, level, floor, ties, coef)
+        level, size, ties, status = _step(objective, state, size, limits, level, 0.0, ties, coef)
         if not ties:
             levels[count] = level
             _record(objective, state, size, coef, coefs[count])
@@ -65,9 +64,9 @@ def follow_grid(
     factor: Floats,
     size: int,
     limits: tuple[int, int],
-    pause: int,
     levels: Floats,
     coefs: Floats,
+    pause: int,
 ) -> tuple[int, int, int]:
     """Do as `follow_knots`, but solve only at the decreasing `levels` that are given.
 
@@ -137,7 +136,7 @@ def _step(
     reached = max(first, floor)
     step, leaving = level - reached, signed(-1)
     for i in range(size):
-        j = np.uintp(members[i])
+        j = unsigned(members[i])
         if sign[j] * (coef[j] + step * direction[i]) < 0.0 and sign[j] * direction[i] < 0.0:
             step, leaving = max(-coef[j] / direction[i], 0.0), i
     if leaving >= 0:
@@ -146,7 +145,7 @@ def _step(
     for slot in range(n_idle):
         state.corr[slot] -= step * state.effect[slot]
     for i in range(size):
-        j = np.uintp(members[i])
+        j = unsigned(members[i])
         coef[j] += step * direction[i]
         gone = sign[j] * coef[j] <= 1e-4 * objective.noise and sign[j] * direction[i] < 0.0
         if gone and (leaving < 0 or members[i] < members[leaving]):
@@ -238,6 +237,6 @@ def _leap(
 def _record(objective: Objective, state: ActiveSet, size: int, coef: Floats, out: Floats) -> None:
     """Copy the coefficients that are more than rounding error."""
     for i in range(size):
-        j = np.uintp(state.members[i])
+        j = unsigned(state.members[i])
         if state.sign[j] * coef[j] > 0.1 * objective.noise:
             out[j] = coef[j]

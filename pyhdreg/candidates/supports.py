@@ -159,9 +159,9 @@ class SupportFits(LinearFits):
 
     @cached_property
     def rss(self) -> Floats:
+        if self._gram_is_dear:
+            return super().rss
         tss = self.problem.tss
-        if len(self) == 1 or self.columns.size > 4 * self.problem.design.n:
-            return super().rss  # the Gram matrix would cost more
         rss = tss - self._times_coefs(self._xty + self._correlations)
         # The rounding error grows with the coefficients, which near-collinear columns inflate.
         size = tss + self._times_coefs(self._terms.coefs)
@@ -206,6 +206,11 @@ class SupportFits(LinearFits):
 
     def describe(self) -> dict[str, NDArray[Any]]:
         return {**self.levels, "n_features": self.supports.sum(axis=1), "rss": self.rss}
+
+    @property
+    def _gram_is_dear(self) -> bool:
+        """Whether fits are better taken one by one than from the Gram matrix of all columns."""
+        return len(self) == 1 or self.columns.size > 4 * self.problem.design.n
 
     @cached_property
     def _terms(self) -> Terms:

@@ -39,7 +39,7 @@ class ElasticFits(SupportFits):
 
     @cached_property
     def df(self) -> Floats:
-        if self._is_large:
+        if self._gram_is_dear and not self.is_least_squares:
             return np.array([self.df_at(index) for index in range(len(self))])
         df = self.ranks + float(self.problem.design.n_free)
         for rows, used, ridge in self._ridge_branches(np.arange(len(self))):
@@ -49,7 +49,7 @@ class ElasticFits(SupportFits):
         return df
 
     def df_at(self, index: int) -> float:
-        if not self._is_large:
+        if self.is_least_squares or not self._gram_is_dear:
             return super().df_at(index)
         design, l2 = self.problem.design, self._l2[index]
         columns = self.columns[self.supports[index]]
@@ -74,12 +74,6 @@ class ElasticFits(SupportFits):
 
     def simplest(self, which: Ints) -> int:
         return int(which[self.df[which].argmin()])
-
-    @property
-    def _is_large(self) -> bool:
-        """Whether fits are better taken one by one than from the Gram matrix of all columns."""
-        is_wide = self.columns.size > 4 * self.problem.design.n
-        return not self.is_least_squares and (len(self) == 1 or is_wide)
 
     @property
     def _l2(self) -> Floats:

@@ -46,7 +46,7 @@ class Follower(ABC):
         return Objective(working.matrix, working.is_gram, *vectors, working.noise), coefs
 
     def _run(
-        self, kernel: Callable[..., Any], start: Knots, alphas: Floats, max_size: int, stop: float
+        self, kernel: Callable[..., Any], start: Knots, alphas: Floats, max_size: int, *more: int
     ) -> tuple[Knots, int]:
         """Run one of the kernels that keep the active columns' factor."""
         columns, size, known = self.working.columns, self.members.size, self.factor
@@ -60,7 +60,7 @@ class Follower(ABC):
         members[:size] = columns.searchsorted(self.members[:size])
         objective, coefs = self._blank(start, alphas)
         count, status, size = kernel(
-            objective, members, self.factor, size, (max_size, self.max_rank), stop, alphas, coefs
+            objective, members, self.factor, size, (max_size, self.max_rank), alphas, coefs, *more
         )
         self.members, self._reached = columns[members[:size]], alphas[count - 1]
         found = Knots(alphas[:count], columns, coefs[:count])
@@ -92,7 +92,7 @@ class ByKnots(Follower):
 
     def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
         level, room = start.alphas[0], 3 * (min(size, self.max_rank) - start.columns.size) + 64
-        found, status = self._run(follow_knots, start, np.full(room, level), size, 0.0)
+        found, status = self._run(follow_knots, start, np.full(room, level), size)
         # Rounding can put the event at which the last run stopped a hair below its own knot.
         hair = min(1e-13 * self.working.top, 1e-6 * level)
         if found.alphas.size > 1 and found.alphas[1] > level - hair:

@@ -56,16 +56,16 @@ class WorkingSet:
         if not self._wants_gram:
             self._hold(np.arange(p) if count >= 0.8 * p else _most_urgent(self.urgency, count))
         elif uses_few and n * p <= _CACHED and not design.has_whole_gram:
-            self.columns, self.is_gram = np.arange(p), False
+            self.columns, self.is_gram, self._block = np.arange(p), False, None
             self.matrix = design.columns(self.columns, order="F").T
         elif count >= 0.8 * p or (design.prefers_gram and (design.has_whole_gram or not uses_few)):
-            self.columns, self.matrix = np.arange(p), design.whole_gram
+            self.columns, self.matrix, self._block = np.arange(p), design.whole_gram, None
         else:
             self._hold(_most_urgent(self.urgency, count))
 
     def drop_gram(self) -> None:
         """Hold only the columns' values from now on."""
-        if self._block is None or self.is_whole:
+        if self._block is None:
             self._block = self.problem.design.columns(self.columns)
         self.matrix, self.is_gram, self._wants_gram = self._block, False, False
 
