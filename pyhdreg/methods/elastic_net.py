@@ -53,10 +53,11 @@ class ElasticFits(SupportFits):
             return super().df_at(index)
         design, l2 = self.problem.design, self._l2[index]
         columns = self.columns[self.supports[index]]
-        ridge = design.n * l2 * design.unit[columns] ** 2
-        is_plain = not columns.size or ridge.min() < 1e-9  # the lasso's columns are independent
-        rank = min(columns.size, design.max_rank)
-        return design.n_free + (rank if is_plain else ridge_trace(design, columns, ridge))
+        if not (l2 and columns.size):  # the lasso's columns are independent
+            return design.n_free + min(columns.size, design.max_rank)
+        # A smaller ridge term shrinks nothing, and would leave the factor to rounding.
+        ridge = np.maximum(design.n * l2 * design.unit[columns] ** 2, 1e-9)
+        return design.n_free + ridge_trace(design, columns, ridge)
 
     def leverages(self, which: Ints) -> Floats:
         design, plain = self.problem.design, self._l2[which] == 0

@@ -65,6 +65,16 @@ def test_the_noise_level_of_one_fit_counts_its_degrees_of_freedom(alpha, l2):
         assert_allclose(hd.Lasso(alpha).fit(X, y).sigma_, fit.sigma_)
 
 
+@pytest.mark.parametrize("p", [12, 60])
+def test_one_huge_unscaled_column_does_not_hide_the_ridge_from_the_noise_level(p):
+    X, y = draw(30, p)
+    X[:, 0] *= 1e6
+    fit = hd.ElasticNet(0.01, 2, standardize=False).fit(X, y)
+    squares = np.linalg.svd((X - X.mean(axis=0))[:, fit.support_], compute_uv=False) ** 2
+    df = 1 + (squares / (squares + 30 * 2)).sum()
+    assert_allclose(fit.sigma_**2, ((y - fit.predict(X)) ** 2).sum() / (30 - df), rtol=1e-6)
+
+
 def test_fits_that_are_too_large_to_compare_are_refused():
     X, y = draw(20, 12000)
     with pytest.raises(ValueError, match="no more than 10000"):
