@@ -4,6 +4,7 @@ The halves for development and for reporting were fixed before any fit. Sets tha
 shaped a default are for development. The others are taken kind by kind, in alphabetical order, and
 each joins the half that has fewer of its kind so far: the reporting half, if they tie. Ames shaped
 the coding of factors, and is reported all the same. Adding a set would move others between halves.
+The fresh sets stand apart from both: none has prompted a change.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from r_reference import fixtures
 from r_reference.session import call
 
 HALVES = DEVELOPMENT, REPORTING = "development", "reporting"
+FRESH = "fresh"
 N_FOLDS = 5
 #: These limits hold a call of cv.glmnet to about a second.
 MAX_ROWS, MAX_GENES = 800, 2000
@@ -236,6 +238,24 @@ DATA_SETS = {
     for kind, entries in _SETS.items()
     for name, entry in entries.items()
 }
+_FRESH_SETS = {
+    "measurements": {
+        "biomass": ("modeldata::biomass", table("HHV", "sample dataset")),
+        "breast_cells": ("dslabs::brca", table("x.symmetry_worst", "y")),
+        "cell_images": ("modeldata::cells", table("fiber_width_ch_1", "case class")),
+        "plaques": ("modeldata::ischemic_stroke", table("max_remodeling_ratio", "stroke")),
+        "steroids": ("modeldata::steroidogenic_toxicity", table("cortisol", "class")),
+    },
+    "factors": {
+        "baseball": ("wooldridge::mlb1", table("lsalary", "salary")),
+        "cars93": ("MASS::Cars93", table("Price", "Model Make Min.Price Max.Price", log=True)),
+        "leaves": ("modeldata::leaf_id_flavia", table("rectangularity")),
+        "reading": ("AER::CASchools", table("read", "district school math")),
+        "sacramento": ("modeldata::Sacramento", table("price", log=True)),
+        "scat": ("modeldata::scat", table("Mass")),
+        "wages": ("ISLR::Wage", table("logwage", "wage")),
+    },
+}
 _SHAPED_A_DEFAULT = {
     *("ames", "bardet", "birthwt", "chem_proc_yield", "diabetes_x2", "gasoline"),
     *("hepatic_injury", "hitters", "meats", "pd_speech", "us_crime", "wheat"),
@@ -243,7 +263,10 @@ _SHAPED_A_DEFAULT = {
 
 
 def data_sets(half: str) -> list[DataSet]:
-    """List the sets of one half, by the rule at the top of this module."""
+    """List the sets of one half, by the rule at the top of this module, or the fresh ones."""
+    if half == FRESH:
+        kinds = _FRESH_SETS.items()
+        return [DataSet(name, kind, *sets[name]) for kind, sets in kinds for name in sets]
     names = {DEVELOPMENT: [], REPORTING: ["ames"]}
     for entries in _SETS.values():
         development, reporting = sorted(entries.keys() & _SHAPED_A_DEFAULT), []

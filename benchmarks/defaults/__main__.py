@@ -15,11 +15,11 @@ from tqdm import tqdm
 
 from benchmarks.defaults import ablation, changes, lasso, report, risks
 from benchmarks.defaults.methods import ESTIMATORS
-from benchmarks.defaults.regimes import DEVELOPMENT, HALVES, LINEAR, REPORTING, regimes
-from benchmarks.real_data import data_sets
+from benchmarks.defaults.regimes import LINEAR, regimes
+from benchmarks.real_data import DEVELOPMENT, FRESH, REPORTING, data_sets
 
 PARTS = ["risk", "real", "support", "noise", "changes", "ablation"]
-FIRST_SEED = {DEVELOPMENT: 0, REPORTING: 10_000}
+FIRST_SEED = {DEVELOPMENT: 0, REPORTING: 10_000, FRESH: 20_000}
 
 
 def read_options():
@@ -27,7 +27,7 @@ def read_options():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="part", help=f"of {PARTS}; by default all")
-    parser.add_argument("--half", choices=HALVES, default=DEVELOPMENT)
+    parser.add_argument("--half", choices=FIRST_SEED, default=DEVELOPMENT)
     parser.add_argument("-e", "--estimators", nargs="+", help="for the part 'risk'")
     parser.add_argument("-r", "--regime", default="", help="a pattern for regimes and data sets")
     parser.add_argument("--draws", type=int, default=9)

@@ -10,8 +10,8 @@ import numpy as np
 
 import pyhdreg as hd
 from benchmarks.defaults import methods
-from benchmarks.defaults.regimes import DEVELOPMENT, LINEAR, regimes
-from benchmarks.real_data import N_FOLDS, data_sets
+from benchmarks.defaults.regimes import LINEAR, regimes
+from benchmarks.real_data import DEVELOPMENT, N_FOLDS, data_sets
 from pyhdreg.rules import checked
 
 #: For each change: an estimator that it concerns, its rule, and the constants that differ.

@@ -2,6 +2,7 @@
 
 The known failures are for development. The others cross several properties at random, each
 value equally often, and go to the two halves in turn within each way of spoiling the data.
+The fresh regimes are another such crossing. None of them has prompted a change.
 """
 
 import zlib
@@ -12,8 +13,8 @@ from functools import partial
 import numpy as np
 
 from benchmarks.defaults import draws as d
+from benchmarks.real_data import DEVELOPMENT, FRESH, REPORTING
 
-HALVES = DEVELOPMENT, REPORTING = "development", "reporting"
 LINEAR, RESPONSES, CURVE, SURFACE, SIGNAL = "linear", "responses", "curve", "surface", "signal"
 
 
@@ -94,9 +95,9 @@ KNOWN_FAILURES = [
 ]
 
 
-def _crossed(make, spoils, each, *properties):
+def _crossed(seed, make, spoils, each, *properties):
     """Return `each` regimes for every spoil in turn, with the properties' values shuffled."""
-    rng, count = np.random.default_rng(0), each * len(spoils)
+    rng, count = np.random.default_rng(seed), each * len(spoils)
     picks = [[values[i % len(values)] for i in rng.permutation(count)] for values in properties]
     return [make(*row, spoil=spoils[i // each]) for i, row in enumerate(zip(*picks, strict=True))]
 
@@ -106,32 +107,52 @@ _SHARES, _SNRS = ["few", "some", "all"], [0.5, 4, 30, 1000]
 _CORRELATIONS = ["independent", "AR(0.9)", "3 latent", "skewed"]
 _ROWS = [d.heavy_tails, d.three_copied, d.resampled, d.replicates]
 _ONE_ROW = [d.outlier, d.heavy_row]
-CROSSINGS = [
-    *_crossed(
-        _linear,
-        [*[d.as_drawn] * 3, *_ROWS, *_ONE_ROW, d.near_copies, d.factors, d.centred],
-        4,
-        *(_SHAPES, _SHARES, _SNRS, _CORRELATIONS),
-    ),
-    *_crossed(_responses, [d.as_drawn, *_ROWS], 2, _SHAPES, _SHARES, _SNRS, _CORRELATIONS),
-    *_crossed(
-        _curve,
-        [d.as_drawn, d.as_drawn, *_ROWS, *_ONE_ROW],
-        4,
-        *([40, 100, 200], ["sine", "line", "bump", "waves", "kink"], _SNRS, ["uniform", "skewed"]),
-    ),
-    *_crossed(_surface, [d.as_drawn, *_ROWS], 2, [60, 150], [2, 3, 6], _SNRS),
-    *_crossed(
-        _signal,
-        [d.as_drawn, d.as_drawn, d.heavy_tails, d.counts, d.resampled, d.replicates],
-        4,
-        *([100, 300, 600], ["steps", "teeth", "bump", "line"], _SNRS),
-    ),
-]
+
+
+def _crossings(seed):
+    return [
+        *_crossed(
+            seed,
+            _linear,
+            [*[d.as_drawn] * 3, *_ROWS, *_ONE_ROW, d.near_copies, d.factors, d.centred],
+            4,
+            *(_SHAPES, _SHARES, _SNRS, _CORRELATIONS),
+        ),
+        *_crossed(
+            seed, _responses, [d.as_drawn, *_ROWS], 2, _SHAPES, _SHARES, _SNRS, _CORRELATIONS
+        ),
+        *_crossed(
+            seed,
+            _curve,
+            [d.as_drawn, d.as_drawn, *_ROWS, *_ONE_ROW],
+            4,
+            *(
+                [40, 100, 200],
+                ["sine", "line", "bump", "waves", "kink"],
+                _SNRS,
+                ["uniform", "skewed"],
+            ),
+        ),
+        *_crossed(seed, _surface, [d.as_drawn, *_ROWS], 2, [60, 150], [2, 3, 6], _SNRS),
+        *_crossed(
+            seed,
+            _signal,
+            [d.as_drawn, d.as_drawn, d.heavy_tails, d.counts, d.resampled, d.replicates],
+            4,
+            *([100, 300, 600], ["steps", "teeth", "bump", "line"], _SNRS),
+        ),
+    ]
 
 
 def regimes(half):
-    """List the regimes of one half. One that was drawn for both is for development."""
-    development = {regime.title: regime for regime in KNOWN_FAILURES + CROSSINGS[::2]}
-    reporting = {each.title: each for each in CROSSINGS[1::2] if each.title not in development}
-    return list((development if half == DEVELOPMENT else reporting).values())
+    """List the regimes of one half, or the fresh ones. Each belongs to the first that drew it."""
+    drawn = {
+        DEVELOPMENT: KNOWN_FAILURES + _crossings(0)[::2],
+        REPORTING: _crossings(0)[1::2],
+        FRESH: _crossings(1)[1::2],
+    }
+    first = {}
+    for name, members in drawn.items():
+        for regime in members:
+            first.setdefault(regime.title, (name, regime))
+    return [regime for name, regime in first.values() if name == half]

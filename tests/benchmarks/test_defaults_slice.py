@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.defaults import risks
-from benchmarks.defaults.regimes import DEVELOPMENT, KNOWN_FAILURES, REPORTING, regimes
+from benchmarks.defaults.regimes import KNOWN_FAILURES, regimes
+from benchmarks.real_data import DEVELOPMENT, FRESH, REPORTING
 
 CASES = {
     "size 0.5, all twice": ["Lasso", "Ridge", "ExponentialWeights"],
@@ -37,6 +38,8 @@ def test_known_failure_is_within_the_targets(case, monkeypatch):
 
 
 def test_halves_share_no_regime():
-    halves = [{regime.title for regime in regimes(half)} for half in (DEVELOPMENT, REPORTING)]
+    halves = [
+        {regime.title for regime in regimes(half)} for half in (DEVELOPMENT, REPORTING, FRESH)
+    ]
     assert all(halves)
-    assert not halves[0] & halves[1]
+    assert len(set.union(*halves)) == sum(map(len, halves))
