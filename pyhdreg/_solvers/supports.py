@@ -16,8 +16,10 @@ _OUT, _IN, _SKIPPED = 0, 1, 2
 @kernel
 def project(
     gram: Floats,
+    norms: Floats,
     supports: Bools,
     right: Floats,
+    removed: Floats,
     max_rank: int,
     ranks: Ints,
     squares: Floats,
@@ -31,6 +33,9 @@ def project(
     Unless they have no rows, `products` gets the projections' inner products with the first one,
     and `coefs` (zero on entry) the coefficients of the first. A column that depends on those
     that came before it gets 0.
+
+    Other columns may have been projected out of all these. `norms` has the squared norms from
+    before that, and `removed` (2, t) what those columns add to `squares` and to `products`.
     """
     width, count = right.shape
     factor = np.empty((max_rank + 1, max_rank + 1))
@@ -58,7 +63,7 @@ def project(
                     work[i] = gram[j, members[i]]
                 solve_forward(factor, size, work)
                 pivot = append(factor, size, work, gram[j, j])
-                if pivot > DEPENDENT * gram[j, j]:
+                if pivot > DEPENDENT * norms[j]:
                     state[j], members[size], factor[size, size] = _IN, j, np.sqrt(pivot)
                     row, inverse = coordinates[size], 1.0 / factor[size, size]
                     combine_rows(coordinates, work, size, count, row)
@@ -68,10 +73,10 @@ def project(
                     size += 1
         ranks[s] = size
         for t in range(count):
-            squares[s, t] = running[0, t]
+            squares[s, t] = removed[0, t] + running[0, t]
         if products.shape[0]:
             for t in range(count):
-                products[s, t] = running[1, t]
+                products[s, t] = removed[1, t] + running[1, t]
         if coefs.shape[0]:
             for i in range(size):
                 work[i] = coordinates[i, 0]

@@ -7,30 +7,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._solvers import supports as solver
 from .._typing import Bools, Floats, Ints
 from ..design import LeastSquares
 from ..design.dense import submatrix
-from ..design.storage import slices
-from ..design.threads import interruptible, matmul
+from ..design.threads import matmul
 from .base import Search, log_choose
 from .linear import LinearFits
+from .projections import FEW_COLUMNS, Projections, project
 from .squared import Spaces
 
 # Below this share of y's squared norm, an RSS that comes from the Gram matrix has lost half its
 # digits, and is taken from the residuals instead.
 _CANCELLED = 1e-8
-# So many fits are projected in one call of the kernel, which cannot be interrupted.
-_FITS_AT_ONCE = 600
-
-
-class Projections(NamedTuple):
-    """The results of `project`, one row per support."""
-
-    ranks: Ints
-    squares: Floats
-    products: Floats
-    coefs: Floats
 
 
 class Terms(NamedTuple):
@@ -40,35 +28,6 @@ class Terms(NamedTuple):
     xty: Floats
     coefs: Floats
     supports: Bools
-
-
-def project(
-    gram: Floats,
-    supports: Bools,
-    right: Floats,
-    max_rank: int,
-    *,
-    products: bool = False,
-    coefs: bool = False,
-) -> Projections:
-    """Project vectors, given by their inner products `right` (columns, t), on each support."""
-    m, t = len(supports), right.shape[1]
-    out = Projections(
-        np.empty(m, np.intp),
-        np.empty((m, t)),
-        np.empty((m * products, t)),
-        np.zeros((m * coefs, len(gram))),
-    )
-    max_rank = min(max_rank, int(supports.sum(axis=1).max(initial=0)))
-    interruptible(
-        solver.project,
-        np.ascontiguousarray(gram),
-        np.ascontiguousarray(supports),
-        np.ascontiguousarray(right),
-        max_rank,
-        *out,
-    )
-    return out
 
 
 def least_squares(
@@ -161,7 +120,7 @@ class SupportFits(LinearFits):
         if self._gram_too_large:
             return super().rss
         tss = self.problem.tss
-        rss = tss - self._times_coefs(self._xty + self._correlations)
+        rss = tss - self._times_coefs(self._xty) - self._overlaps
         # The rounding error grows with the coefficients, which near-collinear columns inflate.
         size = tss + self._times_coefs(self._terms.coefs)
         cancelled = np.flatnonzero(rss <= _CANCELLED * size)
@@ -191,17 +150,24 @@ class SupportFits(LinearFits):
             return replace(
                 own, dim=own.dim[:, None], weight=own.weight[:, None], rss=own.rss[:, None]
             )
-        inside, outside = np.empty((2, len(self), len(self)))
-        for part in slices(len(self), _FITS_AT_ONCE):
-            right = np.concatenate([self._xty[:, None], self._correlations[part].T], axis=1)
-            found = self._project(right, products=True)
-            explained, inside[part] = found.squares[:, 0], found.squares[:, 1:].T
-            # With r the residual, ‖Π f‖² = ‖Π y‖² − 2⟨Π y, Π r⟩ + ‖Π r‖².
-            outside[part] = 2 * found.products[:, 1:].T - inside[part] - explained
-        self.ranks = found.ranks
-        outside += self._times_coefs(self._xty - self._correlations)[:, None]
+        terms, xty = self._terms, self._xty[:, None]
+        # Panels need far fewer products than `_correlations`, unless those are at hand.
+        if "_correlations" in vars(self) or len(terms.gram) <= FEW_COLUMNS:
+            found = self._project(np.hstack([xty, self._correlations.T]), products=True)
+        else:
+            found = self._project(xty, products=True, fits=terms.coefs)
+            # Each fit lies in the span of its own support.
+            self._overlaps = found.products.diagonal(1) - found.squares.diagonal(1)
+        self.ranks, explained = found.ranks, found.squares[:, 0]
+        inside, outside = found.squares[:, 1:].T, found.products[:, 1:].T
+        # With r the residual, ‖Π f‖² = ‖Π y‖² − 2⟨Π y, Π r⟩ + ‖Π r‖².
+        outside *= 2
+        outside -= inside
+        outside -= explained
+        outside += (self._times_coefs(self._xty) - self._overlaps)[:, None]
+        np.maximum(outside, 0.0, out=outside)
         shared = self._spaces(self._space_rss(explained))
-        return replace(shared, inside=inside, outside=np.maximum(outside, 0.0), fit_dim=shared.dim)
+        return replace(shared, inside=inside, outside=outside, fit_dim=shared.dim)
 
     def describe(self) -> dict[str, NDArray[Any]]:
         return {**self.levels, "n_features": self.supports.sum(axis=1), "rss": self.rss}
@@ -228,14 +194,19 @@ class SupportFits(LinearFits):
         """The inner products of the terms with each candidate's residual."""
         return self._xty - matmul(self._terms.coefs, self._terms.gram)
 
-    def _project(self, right: Floats, products: bool = False) -> Projections:
+    @cached_property
+    def _overlaps(self) -> Floats:
+        """The inner product of each fit with its residual."""
+        return self._times_coefs(self._correlations)
+
+    def _project(self, right: Floats, **options: Any) -> Projections:
         terms = self._terms
-        return project(terms.gram, terms.supports, right, self._max_rank, products=products)
+        return project(terms.gram, terms.supports, right, self._max_rank, **options)
 
     def _times_coefs(self, values: Floats) -> Floats:
         """Return the inner product of each candidate's coefficients with its entry of `values`."""
-        m = len(self)
-        return np.einsum("ij,ij->i", self._terms.coefs.reshape(m, -1), values.reshape(m, -1))
+        coefs = self._terms.coefs.reshape(len(self), -1)
+        return np.vecdot(coefs, values.reshape(-1 if coefs.size else 1, coefs.shape[1]))
 
     def _space_rss(self, explained: Floats) -> Floats:
         """Return the RSS of least squares on each support, given the sum that it explains."""

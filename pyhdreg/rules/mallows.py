@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ..candidates import LeastSquaresFits, LinearFits
-from ..candidates.supports import project
+from ..candidates.projections import project
 from .base import Selection
 from .capped import CappedRule, share_of_rows
 from .linselect import LinSelect

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..._typing import Floats, Ints
 from ...candidates import Levels, LinearFits, SupportFits
-from ...candidates.supports import project
+from ...candidates.projections import project
 from ...design import LeastSquares
 from ...design.dense import submatrix
 from ...path import LinearPath

@@ -7,7 +7,7 @@ import numpy as np
 from ..._solvers.subsets import sampler
 from ..._solvers.subsets.sampler import Chain, Target
 from ..._typing import Floats, Ints
-from ...candidates.supports import project
+from ...candidates.projections import project
 from ...design import LeastSquares
 from ...design.gram_rows import GramRows
 from ...design.storage import BLOCK, MAX_DENSE, blocks
