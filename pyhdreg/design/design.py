@@ -22,6 +22,9 @@ from .unpenalized import Unpenalized, inverse_root
 #: A spread below this share of a variable's size is rounding noise.
 ROUNDING = 8 * np.finfo(np.float64).eps
 
+# A Gram matrix of more multiplications than this is kept, since the next often overlaps it.
+_DEAR_GRAM = 2**29
+
 
 class Design:
     """Columns that are weighted, freed of the intercept and unpenalised columns, and of unit norm.
@@ -43,6 +46,9 @@ class Design:
         Multiplies it into the one that penalties act on: that of the column scaled to unit
         variance, or with ``standardize=False`` the caller's. It is positive for every column.
     """
+
+    # Some sorted columns, and their Gram matrix.
+    _kept: tuple[Ints, Floats] = np.empty(0, np.intp), np.empty((0, 0))
 
     def __init__(
         self, features: Features, fit_intercept: bool, standardize: bool, unpenalized: Ints
@@ -111,6 +117,9 @@ class Design:
         is_plain = self.fit_intercept and not self.unpenalized.size
         if is_plain and (products := products_by_difference(self.features)) is not None:
             return self._scaled(products, slice(None), slice(None))
+        if 2 * self._kept[0].size > self.p:
+            self._kept = self._extended_gram(np.arange(self.p))
+            return self._kept[1]
         if not self._free.n_levels:
             return self._gram(np.arange(self.p), None)
         out = np.zeros((self.p, self.p))  # the absorbed dummies may be most of the columns
@@ -156,9 +165,14 @@ class Design:
 
     def gram(self, left: Ints, right: Ints | None = None) -> Floats:
         """Return the inner products of two sets of columns, or of `left` with itself."""
-        if not self.has_whole_gram:
+        if self.has_whole_gram:
+            return submatrix(self.whole_gram, left, right)
+        columns = left if right is None else right
+        is_dear = self.n * columns.size**2 > _DEAR_GRAM and self._can_keep(columns.size)
+        if not is_dear or not np.isin(left, columns).all():
             return self._gram(left, right)
-        return submatrix(self.whole_gram, left, right)
+        kept, products = self._kept = self._extended_gram(np.unique(columns))
+        return submatrix(products, kept.searchsorted(left), kept.searchsorted(columns))
 
     def group_grams(self, groups: Ints) -> Floats:
         """Return the Gram matrix of each row of `groups` (count, size), a set of live columns.
@@ -349,6 +363,26 @@ class Design:
                 second = first if right is None else self._loadings(right)
                 out -= matmul(first, second.T)
         return self._scaled(out, left, other)
+
+    def _can_keep(self, size: int) -> bool:
+        """Tell whether a Gram matrix of this order takes less than half the memory of X."""
+        return 16 * size**2 < min(self.features.storage.nbytes, 2 * MAX_DENSE)
+
+    def _extended_gram(self, columns: Ints) -> tuple[Ints, Floats]:
+        """Return some sorted columns, or more, and their Gram matrix, reusing the one kept."""
+        kept, products = self._kept
+        is_known = np.isin(columns, kept)
+        if is_known.all():
+            return kept, products
+        old, new = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+        if not old.size:
+            return columns, self._gram(columns, None)
+        out = submatrix(products, kept.searchsorted(columns).clip(max=kept.size - 1))
+        rows = np.empty((new.size, columns.size))
+        rows[:, old] = self._gram(columns[new], columns[old])
+        rows[:, new] = self._gram(columns[new], None)
+        out[new], out[:, new] = rows, rows.T
+        return columns, out
 
     def _scaled(self, products: Floats, left: Ints | slice, right: Ints | slice) -> Floats:
         products *= self.scale[left, None]
