@@ -72,7 +72,8 @@ def _follow(
     out: Projections,
 ) -> None:
     max_rank = min(max_rank, int(supports.sum(axis=1).max(initial=0)))
-    gram, supports, right = map(np.ascontiguousarray, (gram, supports, right))
+    gram, right = np.ascontiguousarray(gram), np.ascontiguousarray(right)
+    supports = np.ascontiguousarray(supports)
     interruptible(solver.project, gram, norms, supports, right, removed, max_rank, *out)
 
 
@@ -108,7 +109,7 @@ def _by_panels(
         known = basis[:done, used].T
         rows = submatrix(gram, order[used], order[done:])
         rows -= matmul(known, basis[:done, done:])
-        left = right[order[used]] - matmul(known, solved[:done])
+        left: Floats = right[order[used]] - matmul(known, solved[:done])
         left = _with_residuals(left, rows, None if fits is None else fits[:, done:])
         inverse = _inverse_factor(rows[: stop - done, : stop - done], norms[done:stop])
         if len(inverse) < stop - done:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import cpu_count, effective_n_jobs
+from joblib import cpu_count, effective_n_jobs, parallel_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
@@ -24,6 +24,8 @@ _QUICK = 250_000
 _QUICK_PRODUCT = 2**32
 # Seconds between two looks at signals, which on Windows do not wake a waiting thread.
 _POLL = 0.1
+# A task on so many bytes seldom holds the GIL. Those under way work on no more than the second.
+_HEAVY, _AT_ONCE = 2**25, 2**31
 
 
 def in_parallel(
@@ -32,11 +34,18 @@ def in_parallel(
     label: str,
     total: int,
     n_jobs: int | None = None,
+    nbytes: int = 0,
 ) -> list[Result]:
     """Return ``function(*task)`` for each task, from joblib's present backend, or else threads.
 
     Workers get scikit-learn's configuration and the warning filters. A bar shows the tasks begun.
+    If no workers were asked for, tasks that each work on many `nbytes` share the threads of BLAS.
     """
+    if n_jobs is None and nbytes >= _HEAVY and effective_n_jobs(None) == 1:
+        threads = _thread_count()
+        if (workers := min(threads, total, _AT_ONCE // nbytes)) > 1:
+            with _blas().limit(limits=threads // workers), parallel_config("threading"):
+                return in_parallel(function, tasks, label, total, workers)
     tasks = progress(tasks, label, total)
     if n_jobs in (None, 1) and effective_n_jobs(n_jobs) == 1:
         return [function(*task) for task in tasks]

@@ -31,7 +31,8 @@ class Resampling(Rule, ABC):
     one_se : bool
         Take the simplest candidate within one standard error of the best. It needs two splits.
     n_jobs : int, optional
-        How many refits joblib makes at once.
+        How many refits joblib makes at once. By default one, or for an X of 32 MB to 1 GB as many
+        as BLAS has threads.
     whole_path : bool
         Follow the path to its end in any case.
     random_state : int, optional
@@ -66,7 +67,9 @@ class Resampling(Rule, ABC):
         splits = self.splits(fits)
         by_row = "intervals" in fits.offers()
         tasks = [(train, test, by_row) for train, test in splits]
-        losses = in_parallel(fits.held_out, tasks, "refits", len(splits), self.n_jobs)
+        storage = fits.problem.data.features.storage
+        nbytes = 0 if storage.is_remote else storage.nbytes
+        losses = in_parallel(fits.held_out, tasks, "refits", len(splits), self.n_jobs, nbytes)
         sums = np.array([part.sum(axis=1) for part in losses] if by_row else losses)
         weights = fits.problem.error_weights
         sizes = np.array([weights[test].sum() for _, test in splits])

@@ -19,7 +19,7 @@ from ..linear import SparseMethod
 from ..model_file.fields import Fields, Value
 from .pursuit import Pursuit
 
-#: The most columns in a candidate: a round's cost grows with the cube of this.
+#: The most columns that are searched for: a round's cost grows with the cube of this.
 MAX_SIZE = 1000
 
 _GROWTH = 1.4
@@ -54,8 +54,8 @@ class LeaderPursuit(SparseMethod):
     size : int or array of int, optional
         A number fixes the most columns in the model; an array is the grid that the rule chooses
         from. By default, if there are n − 1 columns or more, candidates have up to n/2 of them,
-        and no more than n observations can identify. None has more than 1000, and the search
-        ends when it finds only what pure noise would give.
+        and no more than n observations can identify. The search ends when it finds only what pure
+        noise would give, or at 1000 columns; the full model, of up to 4000, then comes last.
     select : str or Rule
         The rule that chooses the size. "auto" is LinSelect, checked by cross-validation if the
         signal looks weak or dense.
@@ -100,16 +100,20 @@ class LeaderPursuit(SparseMethod):
         groups = resolve_groups(self.groups, problem, self.random_state)
         search = Pursuit(problem, groups.restricted(design.scale[groups.members] > 0))
         room = _reach(design, search.groups) if levels is None else int(levels["size"][-1])
-        cap = min(room, design.max_rank, self._size_cap(design), MAX_SIZE)
-        size = 0
+        room = min(room, design.max_rank, self._size_cap(design))
+        size, cap = 0, min(room, MAX_SIZE)
         while size < cap and not search.is_finished:
             if levels is None and len(groups) > _FEW_GROUPS and search.is_futile(size):
                 break
             if levels is None and size >= _FIRST_STAGE:
                 yield self._candidates(search, size, None, complete=False)
-            size = min(max(int(_GROWTH * size), size + 6), cap)
+            size = max(int(_GROWTH * size), size + 6)
+            size = size if 1.1 * size < cap else cap  # a last small step would cost as much again
+            search.prepare(size if levels is None else cap)
             search.settle(size)
-        yield self._candidates(search, cap, levels, complete=True)
+        if size == MAX_SIZE < room == design.max_rank and not search.is_finished:
+            search.add_full_model()
+        yield self._candidates(search, room, levels, complete=True)
 
     def _candidates(
         self, search: Pursuit, cap: int, levels: Levels | None, complete: bool

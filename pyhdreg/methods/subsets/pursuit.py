@@ -21,6 +21,8 @@ _ROUNDS = 3
 
 # The most columns whose correlations are partialled. Beyond it, the raw ones choose this many.
 _POOL = 4000
+# A search that reaches a sixteenth of the columns soon costs more than their whole Gram matrix.
+_SHARE_FOR_GRAM = 16
 
 
 class Pursuit:
@@ -40,6 +42,19 @@ class Pursuit:
         self._gram = GramRows(design, design.prefers_gram and design.p <= 2 * design.n)
         # The penalty for choosing a group, in dimensions: it keeps small ones from winning by luck.
         self._complexity = float(np.log(len(groups)))
+
+    def prepare(self, size: int) -> None:
+        """Compute the whole Gram matrix, if a search that goes on to `size` would repay it."""
+        design = self.problem.design
+        if design.p <= min(_POOL, 2 * design.n, _SHARE_FOR_GRAM * size):
+            _ = design.whole_gram
+
+    def add_full_model(self) -> None:
+        """Make all the groups a candidate, if they leave residuals and are not too many."""
+        design = self.problem.design
+        if design.p <= _POOL and design.live.size < design.n - design.n_free:
+            self.best[design.max_rank] = np.flatnonzero(self.groups.sizes)
+            self._rss[design.max_rank] = 0.0  # it is only compared with those of smaller sets
 
     def settle(self, size: int) -> None:
         """Run rounds at one size until the support repeats."""

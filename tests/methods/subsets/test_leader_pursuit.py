@@ -79,3 +79,13 @@ def test_outlying_rows_do_not_pass_for_a_dense_truth():
     for train, test in RepeatedKFold(n_splits=10, n_repeats=3, random_state=0).split(X):
         errors = hd.LeaderPursuit().fit(X[train], y[train]).predict(X[test]) - y[test]
         assert np.sqrt(np.mean(errors**2)) < 5 * y.std()
+
+
+def test_the_full_model_follows_a_search_that_ends_at_its_limit(monkeypatch):
+    monkeypatch.setattr("pyhdreg.methods.subsets.leader_pursuit.MAX_SIZE", 30)
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((400, 80))
+    y = X @ rng.standard_normal(80) + rng.standard_normal(400)
+    least_squares = np.linalg.lstsq(X - X.mean(axis=0), y)[0]
+    for select in "auto", "cv":
+        np.testing.assert_allclose(hd.LeaderPursuit(select=select).fit(X, y).coef_, least_squares)
