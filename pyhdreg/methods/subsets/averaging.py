@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -18,12 +18,14 @@ from ..._solvers.subsets.sampler import Target
 from ..._typing import Floats, Ints
 from ...candidates import Candidates, Levels, LinearFits, SupportFits
 from ...design import Data, Design, Features, LeastSquares
-from ...rules import Auto, LinSelect
+from ...rules import Auto
+from ...rules.base import whole
 from ...summary import Summary
 from ..arguments import read_positive
 from ..lasso.lasso import Lasso
 from ..linear import SparseMethod
 from ..model_file.fields import Fields, Numbers, Positions, Value
+from .leader_pursuit import LeaderPursuit
 from .model_average import Average, count_gram_rows, enumerate_supports, sample_supports
 
 #: The most columns for which all supports are summed.
@@ -49,25 +51,25 @@ class AverageFits(LinearFits):
 
 
 class Pilot:
-    """A tuned lasso, which gives a first idea of the signal's strength and of the support."""
+    """A search for the best support of each size, which shows where the weights peak."""
 
     def __init__(self, problem: LeastSquares) -> None:
         self.problem = problem
 
     @cached_property
-    def _choice(self) -> tuple[SupportFits, int]:
-        fits, selection = Auto().run(Lasso()._propose(self.problem, None))
+    def _fits(self) -> SupportFits:
+        fits = whole(LeaderPursuit()._propose(self.problem, None))
         assert isinstance(fits, SupportFits)
-        return fits, selection.index
+        return fits
 
     @cached_property
     def design_effect(self) -> float:
-        """How many rows are worth one that is independent, by the residuals within clusters."""
+        """How many rows are worth one that is independent, by a lasso's residuals in clusters."""
         if (clusters := self.problem.data.features.clusters) is None:
             return 1.0
-        fits, index = self._choice
-        residuals = fits.residuals(np.array([index]))[0]
-        return max(float((np.bincount(clusters, residuals) ** 2).sum() / fits.rss[index]), 1.0)
+        fits, selection = Auto().run(Lasso()._propose(self.problem, None))
+        residuals, rss = fits.residuals(np.array([selection.index]))[0], fits.rss[selection.index]
+        return max(float((np.bincount(clusters, residuals) ** 2).sum() / rss), 1.0)
 
     @property
     def rows(self) -> float:
@@ -81,28 +83,35 @@ class Pilot:
         return self.problem.design.live.size >= self.rows - 1
 
     @property
-    def f_statistic(self) -> float:
-        """The sum of squares that a column of the support explains, over the noise's variance."""
-        lasso, index = self._choice
-        fits = lasso.refitted()
-        # LinSelect finds a smaller support, if rows are independent and few columns matter.
-        is_dense = not self.is_wide and 2 * fits.ranks[index] > self.problem.design.live.size
-        if not is_dense and self.design_effect == 1:
-            index = LinSelect().choose(fits).index
-        explained = (self.problem.tss - fits.rss[index]) / max(fits.ranks[index], 1)
-        return float(explained / _variance(self.problem, fits.sigma(index)))
+    def max_size(self) -> int:
+        """The most columns in a support."""
+        rank = self.problem.design.max_rank
+        return min(rank, int(self.rows + 1) // 2) if self.is_wide else rank
 
-    def starts(self) -> list[Ints]:
-        """Return four supports of the path, around the chosen one, which is usually too large.
+    @property
+    def g(self) -> float:
+        """The width of the slab, by empirical Bayes: each support is weighed with its own."""
+        problem, fits = self.problem, self._fits
+        design, sizes = problem.design, fits.ranks[fits.ranks <= self.max_size]
+        rss, tss = fits.rss[: sizes.size], problem.tss or 1.0
+        variances = _variance(problem, rss / np.maximum(design.n - design.n_free - sizes, 1))
+        f_statistics = (problem.tss - rss) / np.maximum(sizes, 1) / variances
+        g = np.maximum(design.n, f_statistics) / self.design_effect
+        unexplained = (1 + g * rss / tss) / (1 + g)
+        return float(g[np.argmax(self.slab_prior(sizes, g) - self.rows / 2 * np.log(unexplained))])
 
-        With p ≥ n they stay well below n/2 columns: a chain that starts by fitting the noise is
-        slow to leave.
-        """
-        fits, index = self._choice
-        sizes, size = fits.ranks, fits.ranks[index]
-        size = min(size, int(0.3 * (self.rows + 1))) if self.is_wide else size
+    def starts(self, target: Target) -> list[Ints]:
+        """Return four of the supports, around the one of most weight."""
+        fits = self._fits
+        sizes = fits.ranks[fits.ranks < target.prior.size]
+        size = sizes[target.log_weights(sizes, fits.rss[: sizes.size]).argmax()]
         wanted = (size // 2, 3 * size // 4, size, 5 * size // 4 + 2)
         return [fits.columns[fits.supports[np.abs(sizes - k).argmin()]] for k in wanted]
+
+    def slab_prior(self, sizes: Ints, g: Floats | float) -> Floats:
+        """Return the part of the log-posterior that depends only on a support's size."""
+        count = self.problem.design.live.size
+        return gammaln(sizes + 1) + gammaln(count - sizes + 1) - sizes / 2 * np.log1p(g)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -147,7 +156,7 @@ class Averaging(SparseMethod):
         """Return the average."""
 
     def _design(self, features: Features) -> Design:
-        # Least squares ignores the columns' scales, and so must the lasso that starts the chains.
+        # Least squares ignores the columns' scales, and so must the pilot.
         return Design.of(features, self.fit_intercept, True, self._free_columns(features.schema))
 
     def _fit(self, data: Data) -> Self:
@@ -175,8 +184,7 @@ class Averaging(SparseMethod):
     def _sizes(self, pilot: Pilot) -> Ints:
         """Return the sizes that a support may have."""
         problem = pilot.problem
-        cap = min(self._size_cap(problem.design), problem.design.max_rank)
-        cap = min(cap, int(pilot.rows + 1) // 2) if pilot.is_wide else cap
+        cap = min(self._size_cap(problem.design), pilot.max_size)
         return np.arange(cap + 1 if problem.tss else 1)
 
     def _average(self, pilot: Pilot, target: Target, rough: bool = False) -> Average:
@@ -185,7 +193,7 @@ class Averaging(SparseMethod):
             check_scalar(self.n_steps, "n_steps", Integral, min_val=2)
         elif problem.design.live.size <= MAX_ENUMERATED:
             return enumerate_supports(problem, target)
-        starts = pilot.starts()
+        starts = pilot.starts(target)
         return sample_supports(problem, target, starts, self.n_steps, self.random_state, rough)
 
     def _candidate(
@@ -253,7 +261,7 @@ class ExponentialWeights(Averaging):
             sigma = read_positive(self.sigma, "sigma")
         sizes, p = self._sizes(pilot), max(problem.design.live.size, 1)
         prior = xlogy(sizes, sizes / (2 * math.e * p)) - 2 * sizes / tau
-        scale = 1 / (tau * pilot.design_effect * _variance(problem, sigma))
+        scale = 1 / (tau * pilot.design_effect * _variance(problem, sigma**2))
         average = self._average(pilot, Target(prior, scale, 0.0))
         return self._candidate(problem, average, sigma, temperature=tau)
 
@@ -269,8 +277,9 @@ class SpikeSlab(Averaging):
     Parameters
     ----------
     g : float, optional
-        The width of the slab. By default n, or the F statistic of a Gauss-lasso fit if that is
-        larger: a slab that is narrower than the signal would count the excess as noise.
+        The width of the slab. By default n, or if it is larger the F statistic of the most probable
+        support that `LeaderPursuit` finds: a slab that is narrower than the signal would count the
+        excess as noise.
 
     Attributes
     ----------
@@ -280,8 +289,8 @@ class SpikeSlab(Averaging):
 
     Notes
     -----
-    Here and in `ExponentialWeights`, the chains start from lasso supports of different sizes, all
-    well below n/2. Each step frees one place in the support and draws among all the columns for it,
+    Here and in `ExponentialWeights`, the chains start from that search's supports, of different
+    sizes. Each step frees one place in the support and draws among all the columns for it,
     so correlated columns swap freely. A chain whose log-weights all stay 20 below another's, in the
     second half of a run, is taken to be trapped, and goes on from the other's support.
 
@@ -299,13 +308,9 @@ class SpikeSlab(Averaging):
     g: float | None = None
 
     def _fits(self, pilot: Pilot, rough: bool = False) -> AverageFits:
-        problem, design = pilot.problem, pilot.problem.design
-        if self.g is None:
-            g = max(float(design.n), pilot.f_statistic) / pilot.design_effect
-        else:
-            g = read_positive(self.g, "g")
-        sizes, rows = self._sizes(pilot), pilot.rows
-        prior = gammaln(sizes + 1) + gammaln(design.live.size - sizes + 1) - sizes / 2 * np.log1p(g)
+        problem, rows = pilot.problem, pilot.rows
+        g = pilot.g if self.g is None else read_positive(self.g, "g")
+        prior = pilot.slab_prior(self._sizes(pilot), g)
         average = self._average(pilot, Target(prior, g / (problem.tss or 1.0), rows / 2), rough)
         variance = (problem.tss + g * average.rss) / (1 + g) / max(rows - 2, 1)
         variance /= pilot.design_effect
@@ -313,5 +318,5 @@ class SpikeSlab(Averaging):
         return self._candidate(problem, shrunk, float(np.sqrt(variance)), g=g)
 
 
-def _variance(problem: LeastSquares, sigma: float) -> float:
-    return max(sigma**2, _LEAST_VARIANCE * problem.tss, problem.rss_floor)
+def _variance(problem: LeastSquares, estimate: Any) -> Any:
+    return np.maximum(estimate, max(_LEAST_VARIANCE * problem.tss, problem.rss_floor))

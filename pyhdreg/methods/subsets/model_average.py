@@ -1,5 +1,6 @@
 """The weighted average of the least-squares fits on all supports: exact, or by sampling."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,10 @@ from ...design.storage import BLOCK, MAX_DENSE, blocks
 MAX_RHAT, MAX_ERROR = 1.05, 0.05
 
 _MAX_DOUBLINGS = 5
-# The most rows of the Gram matrix that one pass fetches.
-_BATCH = 32
+# The most rows of the Gram matrix that a chain asks for at once.
+_BATCH = 3
 # The chains visit most of so few columns, so the whole Gram matrix is cheaper than passes.
 _FEW_COLUMNS = 1000
-# A pass over a sparse X is cheap, so only columns with this chance of a draw are fetched early.
-_LIKELY = 1e-3
 # A chain is trapped if its best log-weight is this far below another's worst.
 _TRAPPED = 20.0
 
@@ -100,7 +99,8 @@ class _Chains:
     def __init__(
         self, problem: LeastSquares, target: Target, starts: list[Ints], seed: int | None
     ) -> None:
-        self.problem, self.target, self.rng = problem, target, np.random.default_rng(seed)
+        self.problem, self.target = problem, target
+        self.rngs = np.random.default_rng(seed).spawn(len(starts))
         design, cap = problem.design, target.prior.size - 1
         is_whole = design.prefers_gram or design.p <= _FEW_COLUMNS
         self.gram = GramRows(design, is_whole, count_gram_rows(design.p, cap))
@@ -114,7 +114,10 @@ class _Chains:
         """
         sums = np.zeros((len(self.supports), 2, self.problem.design.p))
         traces = np.empty((len(self.supports), steps, 2))
-        self.supports = list(map(self._walk, self.supports, sums, traces))
+        walks = list(map(self._walk, range(len(sums)), sums, traces))
+        # Each chain goes on until it lacks a row, and one pass over X then serves them all.
+        while wanted := [columns for walk in walks if (columns := next(walk, None)) is not None]:
+            self.gram.fetch(np.unique(np.concatenate(wanted)))
         coefs, inclusion = sums.mean(axis=0) / steps
         error = sums[:, 1].std(axis=0, ddof=1).max() / steps / np.sqrt(len(sums))
         rss = np.maximum(traces[..., 1], 0.0)
@@ -135,28 +138,26 @@ class _Chains:
             sampler.enter(chain, column, row, problem.xty[column])
         return chain
 
-    def _walk(self, support: Ints, sums: Floats, trace: Floats) -> Ints:
-        """Take a step for each row of `trace`, and return the last support."""
+    def _walk(self, index: int, sums: Floats, trace: Floats) -> Iterator[Ints]:
+        """Take a step for each row of `trace`; yield the columns whose rows are wanted."""
         # Short runs let Python answer an interrupt, and keep rounding errors from adding up.
         for part in blocks(len(trace), max(self.problem.design.p, BLOCK // 1000), least=50):
-            chain = self._chain_at(support)
-            self._advance(chain, sums, trace[part])
-            support = chain.members[: chain.state[sampler.SIZE]]
-        return support
+            chain = self._chain_at(self.supports[index])
+            draws = self.rngs[index].random(trace[part].shape)
+            yield from self._advance(chain, draws, sums, trace[part])
+            self.supports[index] = chain.members[: chain.state[sampler.SIZE]]
 
-    def _advance(self, chain: Chain, sums: Floats, trace: Floats) -> None:
+    def _advance(self, chain: Chain, draws: Floats, sums: Floats, trace: Floats) -> Iterator[Ints]:
         problem, gram = self.problem, self.gram
-        draws, odds, done = self.rng.random(trace.shape), np.zeros(problem.design.p), 0
+        odds, done = np.zeros(problem.design.p), 0
         while True:
             data = problem.tss, problem.xty, gram.values, gram.slots
             done += sampler.walk(chain, self.target, *data, draws[done:], sums, trace[done:], odds)
             if done == len(trace):
                 return
-            # One pass over X serves the column that was drawn, and those likely to follow.
-            least = _LIKELY * odds.sum() if problem.data.features.storage.is_sparse else 0.0
+            # The column that was drawn, and those most likely to follow.
             odds[gram.slots >= 0], odds[chain.state[sampler.PENDING]] = -1.0, np.inf
-            likely = np.flatnonzero(odds >= least)
-            gram.fetch(likely[np.argsort(-odds[likely])[:_BATCH]])
+            yield np.argpartition(odds, -_BATCH)[-_BATCH:]
 
 
 def split_rhat(log_weights: Floats) -> float:

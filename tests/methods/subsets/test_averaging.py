@@ -136,7 +136,7 @@ def test_bad_options_are_named(method):
 def test_no_chain_starts_among_the_supports_that_fit_the_noise():
     # The lasso keeps about n/2 columns here, and a chain from there took 75,000 steps to agree.
     data = simulation(0, 100, 5000)
-    fit = hd.SpikeSlab(n_steps=1500).fit(data.X, data.y)
+    fit = hd.SpikeSlab(n_steps=3000).fit(data.X, data.y)
     assert fit.inclusion_.sum() < 12
     assert set(fit.median_support_) == set(np.flatnonzero(data.coef))
 
@@ -146,6 +146,19 @@ def test_a_chain_that_is_trapped_in_fitting_noise_is_freed(monkeypatch):
     X = rng.standard_normal((100, 3000))
     y = X[:, :3].sum(axis=1) + rng.standard_normal(100)
     overfitted = hd.LeaderPursuit(size=45).fit(X, y).support_
-    monkeypatch.setattr(Pilot, "starts", lambda _: [np.arange(3)] * 2 + [overfitted] * 2)
+    monkeypatch.setattr(Pilot, "starts", lambda *_: [np.arange(3)] * 2 + [overfitted] * 2)
     fit = hd.SpikeSlab(1e5, n_steps=300).fit(X, y)
     assert fit.inclusion_.sum() < 5
+
+
+@pytest.mark.parametrize("method", [hd.ExponentialWeights, hd.SpikeSlab])
+def test_more_strong_signals_than_a_lasso_can_find(method):
+    excess = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X, coef = rng.standard_normal((80, 200)), np.append(rng.normal(0, 10, 23), np.zeros(177))
+        y = X @ coef + rng.standard_normal(80)
+        oracle = np.linalg.lstsq(X[:, :23] - X[:, :23].mean(axis=0), y)[0]
+        fit = method().fit(X, y)
+        excess.append(((fit.coef_ - coef) ** 2).sum() / ((oracle - coef[:23]) ** 2).sum())
+    assert np.median(excess) < 2
