@@ -95,7 +95,8 @@ def test_read_only_install_with_no_writable_home(tmp_path):
     finally:
         for path in paths:
             path.chmod(0o755)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"[2]\n", b"")
+    assert (done.returncode, done.stdout) == (0, b"[2]\n")
+    assert [b"compiling" in line for line in done.stderr.splitlines()] == [True]
     assert {tmp_path, *tmp_path.rglob("*")} == paths
 
 
@@ -104,12 +105,16 @@ def test_kernels_are_compiled_anew_when_another_file_of_theirs_changes(tmp_path)
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(hd.__file__).parent, solvers.parent, ignore=ignore)
 
-    def count_compiled():
+    def list_compiled():
         script = "import pyhdreg; pyhdreg.linselect_penalty(1, 100, 5)"
         subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=BLAS_SETTINGS, check=True)
-        return len(list(solvers.rglob("*.nbi")))
+        return {(path.name, path.stat().st_mtime_ns) for path in solvers.rglob("*.nbi")}
 
-    assert [count_compiled(), count_compiled()] == [1, 1]
+    first = list_compiled()
+    assert len(first) == 1
+    assert list_compiled() == first
     with (solvers / "cholesky.py").open("a") as file:
         file.write("# An upgrade.\n")
-    assert count_compiled() == 2
+    second = list_compiled()
+    assert len(second) == 1  # the old file is gone
+    assert second != first

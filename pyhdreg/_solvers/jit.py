@@ -6,13 +6,14 @@ pyproject.toml bounds numba's version; tests/test_jit.py checks each of them aga
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar, cast
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
 
 from .cache import KernelCache
+from .compiler import Callee, Compiler
 
 #: Casts for kernels. A bare literal would make numba compile its callees once more, and an
 #: unsigned index spares the check for negative ones, which keeps loops from being vectorised.
@@ -21,11 +22,14 @@ unsigned: Any = np.uintp
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Reassociation lets sums vectorise. Full fastmath would also assume away NaN and infinity.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    # Reassociation lets sums vectorise. Full fastmath would also assume away NaN and infinity.
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
+    "pipeline_class": Compiler,
+    # Undocumented: drops the entry for callers in C.
+    "no_cfunc_wrapper": True,
 }
 
 
@@ -40,14 +44,24 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _callee(function: Function, **options: Any) -> Callee | None:
+    """Return the version that kernels call, without the code that takes Python's arguments."""
+    options["no_cpython_wrapper"] = True
+    compiled = numba.njit(**_OPTIONS | options)(function)
+    return None if compiled is function else Callee(compiled)
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on first use, and keep the result on disk if anywhere is writable."""
+    options = {"_nrt": True} | options
     compiled: Any = numba.njit(**_OPTIONS | options)(function)
     if compiled is function:  # NUMBA_DISABLE_JIT is set
         return function
+    compiled.callee = _callee(function, **options)
     # Private: `cache=True` would put here a cache that is not safe across processes.
-    with suppress(RuntimeError):  # no folder is writable
-        compiled._cache = KernelCache(function)
+    compiled._cache = KernelCache(function)
+    # Pickled by name: numba would send a copy that has neither the cache nor the compiler.
+    compiled.__reduce_ex__ = lambda protocol: function.__qualname__
     # A patched method: the garbage collector would take a tenth of the time of compiling.
     compiled.compile = _collector_paused()(compiled.compile)
     return compiled
@@ -68,26 +82,14 @@ def lean_kernel(function: Function) -> Function:
 
 
 def inner_kernel(function: Function, forceinline: bool = False) -> Function:
-    """Like `lean_kernel`, for a function that only kernels call: Python would interpret it.
-
-    It compiles sooner, since two undocumented options drop the code that takes Python's arguments.
-    """
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiled = numba.njit(forceinline=forceinline, **options, **_OPTIONS)(function)
-    # Python would crash in `compiled`, so only kernels get it, through the private `_numba_type_`.
-    # The public `register_jitable` would compile the function anew for each kind of caller.
-    vars(function).update(compiled=compiled, _numba_type_=getattr(compiled, "_numba_type_", None))
+    """Like `lean_kernel`, for a function that only kernels call: Python would interpret it."""
+    vars(function)["callee"] = _callee(function, _nrt=False, forceinline=forceinline)
     return function
 
 
 def inline_kernel(function: Function) -> Function:
-    """Like `inner_kernel`, where passing the arguments would cost as much as the work."""
+    """Like `inner_kernel`, for loops so short that a call would cost as much as the work."""
     return inner_kernel(function, forceinline=True)
 
 
-def spliced_kernel(function: Function) -> Function:
-    """Like `inner_kernel`, for a function with one caller, into which its source is pasted.
-
-    numba optimises each kernel together with all that it calls, so deep calls compile slowly.
-    """
-    return cast(Function, numba.njit(inline="always")(function))
+spliced_kernel = inner_kernel
