@@ -114,11 +114,12 @@ class Dense(Storage):
     def fetch(self, rows: Ints, columns: Ints, centre: Floats) -> Floats:
         if not self._is_native:
             return self._array[np.ix_(rows, columns)].T.astype(np.float64) - centre[:, None]
+        is_quick = rows.size * columns.size < 8 * BLOCK
+        if is_quick and rows.size == self.shape[0] and _is_run(columns) and _is_run(rows):
+            return np.subtract(self._array[:, columns[0] : columns[-1] + 1], centre).T
         none = np.zeros(rows.size)
         # A copy of many blocks can take seconds.
-        copy: Any = (
-            gather if rows.size * columns.size < 8 * BLOCK else partial(interruptible, gather)
-        )
+        copy: Any = gather if is_quick else partial(interruptible, gather)
         if self._by_column:
             out = np.empty((columns.size, rows.size))
             copy(self._array.T, columns, rows, centre, none, out)
@@ -207,6 +208,13 @@ class Dense(Storage):
         for (_, columns), part in zip(tiles, parts, strict=True):
             out[:, columns] += part
         return out
+
+
+def _is_run(places: Ints) -> bool:
+    """Tell whether some positions are consecutive, and enough of them to be worth asking."""
+    if places.size < 32 or places[-1] - places[0] != places.size - 1:
+        return False
+    return bool((places[1:] > places[:-1]).all())
 
 
 def _remap(values: NDArray[Any], shape: tuple[int, int], order: Any, steps: Tile) -> Dense:

@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._typing import Floats, Ints
-from ..cholesky import append, eliminate, remove, solve_backward, solve_forward
+from ..cholesky import append, remove, solve_backward, solve_forward
 from ..jit import inner_kernel, kernel, signed, spliced_kernel, unsigned
 from ..rows import combine_rows
-
-#: The most columns that enter in one pass over the factor.
-BATCH = 32
 
 # A nearly dependent column gets this pivot, a change to the Gram matrix at the level of rounding.
 # The next segment is then very short, and exchanges the column for one of those that it copies.
@@ -51,9 +48,8 @@ class ActiveSet(NamedTuple):
     # By column: its sign, 0 if it is inactive; and its row, or its slot.
     sign: Floats
     place: Ints
-    # Work space: the columns about to enter, their rows of G, and a vector for each.
-    queue: Ints
-    rows: Floats
+    # Work space: a row of G, and another vector.
+    row: Floats
     work: Floats
 
 
@@ -80,9 +76,8 @@ def make_active_set(objective: Objective, members: Ints, factor: Floats) -> Acti
         np.empty(width),
         np.empty(width),
         np.empty(width, np.intp),
-        np.empty(BATCH, np.intp),
-        np.empty((BATCH, width)),
-        np.empty((BATCH, max(height, width))),
+        np.empty(width),
+        np.empty(max(height, width)),
     )
 
 
@@ -104,9 +99,9 @@ def load(objective: Objective, state: ActiveSet, size: int, coef: Floats) -> int
             state.inactive[slot], state.place[j], state.weight[slot] = j, slot, objective.weight[j]
             slot += 1
     for i in range(size):
-        _fetch_row(objective, members[i], state.work[0], state.rows[0])
+        _fetch_row(objective, members[i], state.work, state.row)
         state.owner[i], state.place[members[i]] = members[i], i
-        _pick(state.rows[0], state.inactive, slot, state.cross[i])
+        _pick(state.row, state.inactive, slot, state.cross[i])
     for side in range(2):
         for i in range(size):
             j = members[i]
@@ -117,11 +112,13 @@ def load(objective: Objective, state: ActiveSet, size: int, coef: Floats) -> int
 
     for j in range(width):
         if coef[j] != 0.0 and sign[j] == 0.0:
-            state.queue[0], state.corr[state.place[j]] = j, coef[j]
-            size = enter(objective, state, size, signed(1), -np.inf)
+            state.corr[state.place[j]] = coef[j]
+            size = enter(objective, state, size, j)
     for i in range(size):
         state.solution[i] = coef[members[i]]
-    correlate(objective, state, size)
+    find_effect(state, size)
+    for slot in range(width - size):
+        state.corr[slot] = objective.target[state.inactive[slot]] - state.effect[slot]
     return size
 
 
@@ -136,64 +133,37 @@ def solve(state: ActiveSet, size: int, penalty: float, target: float) -> None:
 @inner_kernel
 def find_effect(state: ActiveSet, size: int) -> None:
     """Set `effect` from `solution`."""
-    by_row = state.work[0]
+    by_row = state.work
     for i in range(size):
         by_row[state.place[state.members[i]]] = state.solution[i]
     combine_rows(state.cross, by_row, size, state.sign.size - size, state.effect)
 
 
 @inner_kernel
-def correlate(objective: Objective, state: ActiveSet, size: int) -> None:
-    """Set `corr` for the coefficients in `solution`."""
-    find_effect(state, size)
-    for slot in range(state.sign.size - size):
-        state.corr[slot] = objective.target[state.inactive[slot]] - state.effect[slot]
+def enter(objective: Objective, state: ActiveSet, size: int, j: int) -> int:
+    """Activate column j with the sign of its correlation; return the new size."""
+    factor, forward, row, solved = state.factor, state.forward, state.row, state.work
+    _fetch_row(objective, j, solved, row)
+    _pick(row, state.members, size, solved)
+    solve_forward(factor, size, solved)
+    pivot = append(factor, size, solved, row[j] + objective.ridge[j])
+    factor[size, size], state.members[size] = np.sqrt(max(pivot, _LEAST_PIVOT)), j
+    state.sign[j] = 1.0 if state.corr[state.place[j]] > 0.0 else -1.0
+    subgradient, target = state.sign[j] * objective.weight[j], objective.target[j]
+    for i in range(size):
+        subgradient -= solved[i] * forward[i, 0]
+        target -= solved[i] * forward[i, 1]
+    forward[size, 0] = subgradient / factor[size, size]
+    forward[size, 1] = target / factor[size, size]
 
-
-@inner_kernel
-def enter(objective: Objective, state: ActiveSet, size: int, count: int, least: float) -> int:
-    """Activate ``queue[:count]`` with the signs of their correlations; return the new size.
-
-    A column stays inactive if the active ones leave no more than the share `least` of its square.
-    """
-    members, factor, forward, known = state.members, state.factor, state.forward, size
-    for t in range(count):
-        _fetch_row(objective, state.queue[t], state.work[t], state.rows[t])
-        _pick(state.rows[t], members, known, state.work[t])
-    for first in range(0, known, 4):
-        for t in range(count):
-            eliminate(factor, known, first, state.work[t])
-
-    for t in range(count):
-        j, solved, row = state.queue[t], state.work[t], state.rows[t]
-        for i in range(known, size):  # those that have just entered, whose vectors come first
-            total = row[members[i]]
-            for k in range(i):
-                total -= solved[k] * state.work[i - known, k]
-            solved[i] = total / factor[i, i]
-        square = row[j] + objective.ridge[j]
-        pivot = append(factor, size, solved, square)
-        if pivot <= least * square:
-            continue
-        factor[size, size], members[size] = np.sqrt(max(pivot, _LEAST_PIVOT)), j
-        state.sign[j] = 1.0 if state.corr[state.place[j]] > 0.0 else -1.0
-        subgradient, target = state.sign[j] * objective.weight[j], objective.target[j]
-        for i in range(size):
-            subgradient -= solved[i] * forward[i, 0]
-            target -= solved[i] * forward[i, 1]
-            state.work[size - known, i] = solved[i]
-        forward[size, 0] = subgradient / factor[size, size]
-        forward[size, 1] = target / factor[size, size]
-
-        slot, last = state.place[j], state.sign.size - size - 1
-        state.inactive[slot], state.place[state.inactive[last]] = state.inactive[last], slot
-        state.corr[slot], state.weight[slot] = state.corr[last], state.weight[last]
-        for i in range(size):
-            state.cross[i, slot] = state.cross[i, last]
-        state.owner[size], state.place[j] = j, size
-        _pick(row, state.inactive, last, state.cross[size])
-        size += 1
-    return size
+    slot, last = state.place[j], state.sign.size - size - 1
+    state.inactive[slot], state.place[state.inactive[last]] = state.inactive[last], slot
+    state.corr[slot], state.weight[slot] = state.corr[last], state.weight[last]
+    for i in range(size):
+        state.cross[i, slot] = state.cross[i, last]
+    state.owner[size], state.place[j] = j, size
+    _pick(row, state.inactive, last, state.cross[size])
+    return size + 1
 
 
 @inner_kernel
@@ -206,9 +176,9 @@ def leave(objective: Objective, state: ActiveSet, size: int, position: int, alph
     state.owner[hole], state.place[moved] = moved, hole
     for t in range(slot):
         cross[hole, t] = cross[size, t]
-    _fetch_row(objective, j, state.work[0], state.rows[0])
+    _fetch_row(objective, j, state.work, state.row)
     for i in range(size):
-        cross[i, slot] = state.rows[0, unsigned(state.owner[i])]
+        cross[i, slot] = state.row[unsigned(state.owner[i])]
     state.inactive[slot], state.place[j], state.weight[slot] = j, slot, objective.weight[j]
     state.corr[slot], state.sign[j] = state.sign[j] * objective.weight[j] * alpha, 0.0
     return size

@@ -1,19 +1,15 @@
 """The exact lasso path on a working set: it minimises an `Objective` as α falls.
 
 `follow_knots` is LARS with the lasso modification (Efron, Hastie, Johnstone and Tibshirani, 2004).
-`follow_grid` skips knots where they are many, by block principal pivoting (Júdice and Pires, 1994).
 """
 
 import numpy as np
 
 from ..._typing import Floats, Ints
 from ..jit import inner_kernel, kernel, signed, spliced_kernel, unsigned
-from ..supports import DEPENDENT
 from .active_set import (
-    BATCH,
     ActiveSet,
     Objective,
-    correlate,
     enter,
     find_effect,
     leave,
@@ -27,10 +23,6 @@ ARRIVED, AT_SIZE, UNDER_WAY, STALLED = 0, 1, 2, 3
 
 # Events whose penalties differ by less than this share are simultaneous.
 _TIE = 1e-12
-# Block pivoting costs about as much as this many knots, and is given up after so many rounds.
-_PIVOT_COST, _MAX_ROUNDS = 3, 10
-# Below so many times the noise, columns that differ by rounding alone would enter together.
-_PIVOT_NOISE = 1e4
 
 
 @kernel
@@ -40,10 +32,11 @@ def follow_knots(
     factor: Floats,
     size: int,
     limits: tuple[int, int],
+    floor: float,
     alphas: Floats,
     coefs: Floats,
 ) -> tuple[int, int, int]:
-    """Go on from ``coefs[0]``, the minimiser at ``alphas[0]``, and write each knot after it.
+    """Go on from ``coefs[0]``, the minimiser at ``alphas[0]``, and write each knot down to `floor`.
 
     `coefs` is otherwise zero on entry. `factor` belongs to ``members[:size]``, which may be any
     columns, and follows the path. `limits` are the most active columns allowed, and the rank.
@@ -54,61 +47,14 @@ def follow_knots(
     count, alpha, status, ties = 1, alphas[0], UNDER_WAY, signed(0)
     while status == UNDER_WAY and count < alphas.size:
         find_direction(state, size)
-        alpha, size, ties, status = advance(objective, state, size, limits, alpha, 0.0, ties, coef)
+        alpha, size, ties, status = advance(
+            objective, state, size, limits, alpha, floor, ties, coef
+        )
         if not ties:
             alphas[count] = alpha
             _record(objective, state, size, coef, coefs[count])
             count += 1
     return count, status, size
-
-
-@kernel
-def follow_grid(
-    objective: Objective,
-    members: Ints,
-    factor: Floats,
-    size: int,
-    limits: tuple[int, int],
-    alphas: Floats,
-    coefs: Floats,
-    pause: int,
-) -> tuple[int, int, int]:
-    """Do as `follow_knots`, but solve only at the decreasing `alphas` that are given.
-
-    It returns after the first that has `pause` active columns or more. If it cannot reach an
-    α, or only by very many knots, it overwrites that with the one where it stopped.
-    """
-    state, coef = make_active_set(objective, members, factor), coefs[0].copy()
-    row, alpha, changes = 1, alphas[0], size // 32
-    least = _PIVOT_NOISE * objective.noise / objective.weight.min()
-    is_loaded, can_pivot, has_direction = False, True, False
-    while row < alphas.size:
-        if not is_loaded:
-            size, is_loaded = load(objective, state, size, coef), True
-        floor, status, ties = alphas[row], UNDER_WAY, signed(0)
-        if can_pivot and changes > _PIVOT_COST and floor > max(alpha / 2, least):
-            size, changes = _pivot_blocks(objective, state, size, min(limits), floor, coef)
-            has_direction = False
-            if changes < 0:
-                is_loaded = can_pivot = False
-                continue
-            alpha, status = floor, ARRIVED
-        else:
-            changes = -1
-        patience = 3 * min(*limits, coef.size) + 64
-        while status == UNDER_WAY and (changes < patience or ties):
-            if not has_direction:
-                find_direction(state, size)
-            alpha, size, ties, status = advance(
-                objective, state, size, limits, alpha, floor, ties, coef
-            )
-            changes, has_direction = changes + 1, status == ARRIVED
-        alphas[row] = alpha
-        _record(objective, state, size, coef, coefs[row])
-        row += 1
-        if status != ARRIVED or size >= pause:
-            return row, status, size
-    return row, ARRIVED, size
 
 
 @spliced_kernel
@@ -135,7 +81,7 @@ def advance(
     lowest column is taken first. That is Murty's rule for complementarity problems, and it cannot
     cycle.
     """
-    members, sign, direction, entry = state.members, state.sign, state.solution, state.work[0]
+    members, sign, direction, entry = state.members, state.sign, state.solution, state.work
     n_inactive, (max_size, max_rank) = coef.size - size, limits
     first = 0.0
     if size < max_rank:
@@ -174,8 +120,7 @@ def advance(
         return reached, leave(objective, state, size, leaving, reached), ties, UNDER_WAY
     if size == max_size:
         return reached, size, ties, AT_SIZE
-    state.queue[0] = lowest
-    return reached, enter(objective, state, size, signed(1), -np.inf), ties, UNDER_WAY
+    return reached, enter(objective, state, size, lowest), ties, UNDER_WAY
 
 
 @inner_kernel
@@ -198,48 +143,6 @@ def _entry_alphas(
     for t in range(n_inactive):
         highest = max(highest, np.float64(out[t]).view(np.int64))
     return np.int64(highest).view(np.float64)
-
-
-@spliced_kernel
-def _pivot_blocks(
-    objective: Objective, state: ActiveSet, size: int, max_size: int, alpha: float, coef: Floats
-) -> tuple[int, int]:
-    """Solve at `alpha` by exchanging many columns at once; return `size` and how many moved.
-
-    Each round drops the columns of the wrong sign, and admits all that exceed their bounds. That
-    may cycle, or want too many columns: the count is then -1, and `coef` is left as it was.
-    """
-    members, sign = state.members, state.sign
-    for _ in range(_MAX_ROUNDS):
-        before = size + 1
-        while size < before:
-            before = size
-            solve(state, size, -alpha, 1.0)
-            for position in range(before - 1, -1, -1):
-                if sign[members[position]] * state.solution[position] <= 0.0:
-                    size = leave(objective, state, size, position, alpha)
-        correlate(objective, state, size)
-
-        queued, is_optimal = signed(0), True
-        for j in range(coef.size):  # in order, so that of two copies the first enters
-            bound = alpha * objective.weight[j] + 1e-3 * objective.noise
-            if sign[j] == 0.0 and abs(state.corr[state.place[j]]) > bound:
-                is_optimal = False
-                if size + queued < max_size:
-                    state.queue[queued], queued = j, queued + 1
-            if queued == BATCH or j == coef.size - 1:
-                size, queued = enter(objective, state, size, queued, DEPENDENT), signed(0)
-        if is_optimal:
-            changes = 0
-            for j in range(coef.size):
-                changes += (coef[j] != 0.0) != (sign[j] != 0.0)
-                coef[j] = 0.0
-            for i in range(size):
-                coef[members[i]] = state.solution[i]
-            return size, changes
-        if size == before:
-            break
-    return size, -1
 
 
 @inner_kernel

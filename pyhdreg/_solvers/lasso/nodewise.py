@@ -85,7 +85,7 @@ def _goal(state: ActiveSet, size: int, level: float) -> float:
 @inner_kernel
 def _keep_clear(state: ActiveSet, size: int, coef: Floats, least: float) -> int:
     """Keep in the factor the members whose own part of the fit is longer than `least`."""
-    lengths, unit = state.work[0], state.work[1]
+    lengths, unit = state.work, state.row
     for i in range(size):
         for k in range(size):
             unit[k] = k == i

@@ -23,6 +23,9 @@ from .knots import Knots
 #: The ridge penalties that are tried by default.
 DEFAULT_L2 = (0.0, 0.03, 0.3)
 
+# The most columns whose Gram matrix is formed to compare or to refit candidates.
+_MAX_COMPARED = 10_000
+
 
 @dataclass(kw_only=True, eq=False)
 class ElasticFits(SupportFits):
@@ -30,9 +33,9 @@ class ElasticFits(SupportFits):
 
     @cached_property
     def gram(self) -> Floats:
-        if self.columns.size > 2 * MAX_ACTIVE:
+        if self.columns.size > _MAX_COMPARED:
             raise ValueError(
-                f"These fits use {self.columns.size} columns, and no more than {2 * MAX_ACTIVE} "
+                f"These fits use {self.columns.size} columns, and no more than {_MAX_COMPARED} "
                 "can be compared or refitted. Use select='cv', a larger alpha, or one alpha and l2."
             )
         return super().gram
@@ -123,8 +126,8 @@ class ElasticNet(BoundedLasso):
     Notes
     -----
     `max_features` or `alpha` lifts the stop at 2n columns. With `alpha` given, p > 3·n and `l2` of
-    0.001 or more, any number of columns may be active: past 0.7·n of them, the solver works on the
-    n residuals.
+    0.001 or more, any number of columns may be active: once they are about n, the solver works on
+    the n residuals.
 
     Examples
     --------

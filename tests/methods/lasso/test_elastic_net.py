@@ -87,7 +87,7 @@ def test_a_ridge_term_lifts_the_limit_on_active_columns():
     X, y = draw(20, 8000)
     path = hd.ElasticNet(l2=3).path(X, y, [1, 1e-3])
     assert_optimal(X, y, path, True)
-    assert path.coefs[[-1]].nnz > 5000
+    assert path.coefs[[-1]].nnz > 6000
 
 
 @pytest.mark.parametrize(("n", "p"), [(40, 10), (20, 60)])

@@ -1,21 +1,15 @@
-"""The ways to extend a path on its working set. Each keeps a Cholesky factor between stages."""
+"""The ways to extend a path on its working set. Each keeps a factor between stages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from ...._solvers.lasso.active_set import Objective, padded
-from ...._solvers.lasso.dual_newton import follow_residual
-from ...._solvers.lasso.homotopy import (
-    ARRIVED,
-    AT_SIZE,
-    STALLED,
-    UNDER_WAY,
-    follow_grid,
-    follow_knots,
-)
+from ...._solvers.lasso.columns import Columns, aligned_zeros
+from ...._solvers.lasso.homotopy import ARRIVED, AT_SIZE, STALLED, UNDER_WAY, follow_knots
+from ...._solvers.lasso.ldl import BATCH
+from ...._solvers.lasso.pivoting import System, Terms, follow_grid
+from ...._solvers.rows import LANES, aligned
 from ...._typing import Floats
 from ....design.threads import interruptible
 from ..knots import Knots
@@ -26,8 +20,10 @@ LEAST_ALPHA = 1e-5
 
 # A grid gets more penalties where its own fall by more than this ratio.
 _LEAST_RATIO = 0.85
-# With no KKT check to make, a grid needs no pause before so many columns are active.
-_QUICK = 512
+# Below so many times the noise, columns that differ by rounding alone would enter together.
+_PIVOT_NOISE = 1e4
+# A factor of this order is done within a fraction of a second.
+_QUICK = 1024
 
 
 class Follower(ABC):
@@ -38,27 +34,41 @@ class Follower(ABC):
         self.working, self.ridge, self.max_size = working, ridge, max_size
         self.max_rank = design.p if ridge.any() else design.max_rank
         #: The columns that `factor` stands for, which the working set must keep.
-        self.members, self.factor = np.empty(0, np.intp), np.empty((0, 0))
-        self.alpha_max = self._reached = working.screening.alpha_max
+        self.members = np.empty(0, np.intp)
+        self.factor: Floats = np.empty((0, 0))
+        self.alpha_max = working.screening.alpha_max
 
     @abstractmethod
     def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
         """Go on until about `size` columns are active; return knots from `start` on, and why."""
 
-    def _pose(self, start: Knots, alphas: Floats) -> tuple[Objective, Floats]:
-        """Return the problem on the working set, and room for its fits at `alphas`."""
+    def _vectors(self) -> tuple[Floats, Floats, Floats, float]:
+        """Return the targets, the weights and the ridge terms on the working set, and the noise."""
         working, columns = self.working, self.working.columns
-        coefs = np.zeros((alphas.size, columns.size))
-        coefs[0, columns.searchsorted(start.columns)] = start.coefs[0]
-        vectors = working.problem.xty[columns], working.weights[columns], self.ridge[columns]
-        return Objective(working.matrix, working.is_gram, *vectors, working.screening.noise), coefs
+        target, noise = working.problem.xty[columns], working.screening.noise
+        return target, working.screening.weights[columns], self.ridge[columns], noise
 
-    def _run(
-        self, kernel: Callable[..., Any], start: Knots, alphas: Floats, max_size: int, *more: int
-    ) -> tuple[Knots, int]:
-        """Run one of the kernels that keep the active columns' factor."""
-        columns, size, known = self.working.columns, self.members.size, self.factor
-        low = LEAST_ALPHA * self.alpha_max
+
+class Lars(Follower):
+    """Visits every knot down to `floor`, where one column enters or leaves."""
+
+    def __init__(self, working: WorkingSet, ridge: Floats, max_size: int, floor: float) -> None:
+        super().__init__(working, ridge, max_size)
+        self.floor, self._reached = floor, self.alpha_max
+
+    def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
+        alpha, room = start.alphas[0], 3 * (min(size, self.max_rank) - start.columns.size) + 64
+        found, status = self._run(start, np.full(room, alpha), size)
+        # Rounding can put the event at which the last run stopped just below its own knot.
+        rounding = min(1e-13 * self.alpha_max, 1e-6 * alpha)
+        if found.alphas.size > 1 and found.alphas[1] > max(alpha - rounding, self.floor):
+            found.alphas[1], found.coefs[1] = alpha, found.coefs[0]
+            found = found.take(slice(1, None))
+        return found, ARRIVED if status == AT_SIZE and size < self.max_size else status
+
+    def _run(self, start: Knots, alphas: Floats, max_size: int) -> tuple[Knots, int]:
+        working, size, known = self.working, self.members.size, self.factor
+        columns, low = working.columns, LEAST_ALPHA * self.alpha_max
         if self._reached < min(low, alphas[0]):  # taken back from where the factor may be spoilt
             size = 0
         if len(known) < (room := min(max_size, self.max_rank, columns.size) + 1):
@@ -66,11 +76,13 @@ class Follower(ABC):
             self.factor[:size, :size] = known[:size, :size]
         members = np.empty(len(self.factor), np.intp)
         members[:size] = columns.searchsorted(self.members[:size])
-        objective, coefs = self._pose(start, alphas)
+        objective = Objective(working.matrix, working.is_gram, *self._vectors())
+        coefs = np.zeros((alphas.size, columns.size))
+        coefs[0, columns.searchsorted(start.columns)] = start.coefs[0]
 
         def run(factor: Floats) -> tuple[int, int, int]:
             limits = max_size, self.max_rank
-            return kernel(objective, members, factor, size, limits, alphas, coefs, *more)
+            return follow_knots(objective, members, factor, size, limits, self.floor, alphas, coefs)
 
         # Only a large factor makes the run long enough to be worth a thread.
         count, status, size = interruptible(run, self.factor)
@@ -100,52 +112,82 @@ def _count_optimal(objective: Objective, found: Knots, low: float) -> int:
     return first + int(np.append(is_optimal, False).argmin())
 
 
-class Lars(Follower):
-    """Visits every knot, where one column enters or leaves."""
-
-    def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
-        alpha, room = start.alphas[0], 3 * (min(size, self.max_rank) - start.columns.size) + 64
-        found, status = self._run(follow_knots, start, np.full(room, alpha), size)
-        # Rounding can put the event at which the last run stopped just below its own knot.
-        rounding = min(1e-13 * self.alpha_max, 1e-6 * alpha)
-        if found.alphas.size > 1 and found.alphas[1] > alpha - rounding:
-            found.alphas[1], found.coefs[1] = alpha, found.coefs[0]
-            found = found.take(slice(1, None))
-        return found, ARRIVED if status == AT_SIZE and size < self.max_size else status
-
-
 class BlockPivoting(Follower):
-    """Solves at each α of `grid`. Where knots are many, many columns enter and leave at once."""
+    """Solves at each α of `grid`, and skips the knots. Where it has stalled, `Lars` can go on.
 
-    def __init__(self, working: WorkingSet, ridge: Floats, max_size: int, grid: Floats) -> None:
+    With `is_dual` it solves for the residual, which is quicker once a ridge term has let in about
+    as many columns as there are rows.
+    """
+
+    def __init__(
+        self, working: WorkingSet, ridge: Floats, max_size: int, grid: Floats, is_dual: bool = False
+    ) -> None:
         super().__init__(working, ridge, max_size)
-        self.grid = _fill_gaps(self.alpha_max, grid)
+        self.grid, self.is_dual = _fill_gaps(self.alpha_max, grid), is_dual
+        #: With no KKT check to make, it need not return before so many columns are active.
+        self.pause = max_size if is_dual and working.problem.design.n < _QUICK else _QUICK
+        self._pivots: Floats = np.empty(0)
+        self._signs: Floats = np.empty(0)
+        if not is_dual:
+            least = _PIVOT_NOISE * working.screening.noise / float(working.screening.weights.min())
+            self.grid = self.grid[self.grid > max(least, LEAST_ALPHA * self.alpha_max)]
+        self._pull = aligned_zeros(1, working.problem.design.n * is_dual)
 
     def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
+        working, columns = self.working, self.working.columns
         alphas = np.concatenate([start.alphas, self.grid[self.grid < start.alphas[0]]])
-        pause = max(size, _QUICK) if self.working.is_whole and not self.ridge.any() else size
-        return self._solve_at(start, alphas, pause)
+        if alphas.size == 1:
+            return start, STALLED
+        held, terms = working.for_pivoting(), Terms(*self._vectors())
+        most = min(self.max_size, self.max_rank, columns.size, 3 * size // 2 + 32)
+        system, places = self._system(held, most), columns.searchsorted(start.columns)
+        coefs, history = np.zeros((alphas.size, columns.size)), np.zeros((2, columns.size))
+        history[0, places] = np.copysign(2 * alphas[0] * terms.weight[places], start.coefs[0])
 
-    def _solve_at(self, start: Knots, alphas: Floats, pause: int) -> tuple[Knots, int]:
-        return self._run(follow_grid, start, alphas, self.max_size, pause)
+        def run(_: Floats) -> tuple[int, int, bool]:
+            known = self.members.size
+            return follow_grid(held, terms, system, known, most, size, alphas, coefs, history)
 
+        count, n_active, has_stalled = interruptible(run, self.factor)
+        members = system.members[:n_active]
+        self.members, self._signs = columns[members], system.sign[members]
+        coefs[0], coefs[0, places] = 0.0, start.coefs[0]
+        found = Knots(alphas, columns, coefs).take(slice(max(count, 1)))
+        return found, STALLED if has_stalled else ARRIVED
 
-class DualNewton(BlockPivoting):
-    """Solves for the residual, which is quicker once a ridge term has let in about n columns."""
-
-    def __init__(self, working: WorkingSet, ridge: Floats, grid: Floats) -> None:
-        super().__init__(working, ridge, ridge.size, grid)
-        self.factor = np.eye(working.problem.design.n)
-        working.drop_gram()
-
-    def _solve_at(self, start: Knots, alphas: Floats, pause: int) -> tuple[Knots, int]:
-        working, (objective, coefs) = self.working, self._pose(start, alphas)
-        is_member = np.zeros(working.columns.size, bool)
-        is_member[working.columns.searchsorted(self.members)] = True
-        arguments = objective, working.problem.y, is_member, self.factor, pause, alphas, coefs
-        count, status = interruptible(follow_residual, *arguments)
-        self.members = working.columns[is_member]
-        return Knots(alphas[:count], working.columns, coefs[:count]), status
+    def _system(self, held: Columns, most: int) -> System:
+        """Allocate the work space for `most` active columns, and put the factor in it."""
+        working, size = self.working, self.members.size
+        width, length = working.columns.size, held.y.shape[1] or working.columns.size
+        room = (length if self.is_dual else max(most, size)) + BATCH + 2 * LANES
+        if len(self.factor) < room:
+            known, pivots = self.factor, self._pivots
+            self.factor, self._pivots = aligned_zeros(room, padded(room)), np.ones(room)
+            if size:
+                self.factor[:size, :size], self._pivots[:size] = known[:size, :size], pivots[:size]
+        longest = max(width, len(self.factor)) + BATCH + 2 * LANES
+        members, watched, places, queue = np.zeros((4, longest), np.intp)
+        sign, score = np.zeros((2, width))
+        members[:size] = working.columns.searchsorted(self.members)
+        sign[members[:size]] = self._signs
+        return System(
+            self.is_dual,
+            self.factor,
+            self._pivots,
+            members,
+            sign,
+            self._pull,
+            score,
+            watched,
+            places,
+            queue,
+            masses=np.zeros(BATCH),
+            vectors=aligned_zeros(BATCH + 2, self.factor.shape[1]),
+            fit=aligned_zeros(1, length),
+            products=aligned(BATCH, longest),
+            spread=aligned_zeros(length if held.starts.size else 0, LANES),
+            rounded=np.zeros((1, held.rounded.shape[1]), np.int16),
+        )
 
 
 def _fill_gaps(alpha_max: float, grid: Floats) -> Floats:

@@ -6,13 +6,15 @@ import numpy as np
 
 from ...._solvers.lasso.homotopy import ARRIVED, AT_SIZE, STALLED, UNDER_WAY
 from ...._typing import Bools, Floats
-from ....design import LeastSquares
+from ....design import Design, LeastSquares
+from ....design.sparse import Sparse
+from ...screening import Screening
 from ..knots import Knots
-from .followers import LEAST_ALPHA, BlockPivoting, DualNewton, Follower, Lars
-from .working_set import WorkingSet
+from .followers import LEAST_ALPHA, BlockPivoting, Follower, Lars
+from .working_set import Nonzeros, Products, ProductsOnDemand, Values, WorkingSet
 
 #: The most columns that a Cholesky factor may hold: its cost grows with the cube of this.
-MAX_ACTIVE = 5000
+MAX_ACTIVE = 6000
 
 # The number of active columns in the first prefix.
 _FIRST_STAGE = 64
@@ -20,6 +22,10 @@ _FIRST_STAGE = 64
 _LAST_PAUSE = 0.7
 # A grid that ends above this share of alpha_max is expected to use few columns.
 _SHORT = 0.02
+# Up to so many rows, pivoting on a wide design costs less than its working sets' Gram matrices.
+_MAX_HEIGHT = 2000
+# With no more stored values than this, a sparse design can be read whole at every α.
+_FEW_NONZEROS = 2**20
 # Coefficients that come from the residual lose as many digits as the ridge term is small.
 _LEAST_RIDGE = 1e-3
 
@@ -48,24 +54,33 @@ def trace_lasso(
     """
     n, p = problem.design.n, problem.design.p
     ridge, cap = np.zeros(p) if ridge is None else ridge, p if max_size is None else max_size
-    working = WorkingSet(problem, weights, is_short=goal is not None)
-    alpha_max = working.screening.alpha_max
+    noise = max(1e-10 * float(np.abs(problem.xty).max()), 1e-14 * problem.tss**0.5)
+    screening = Screening(problem.design, weights, problem.xty, noise)
+    alpha_max, most = screening.alpha_max, min(cap, MAX_ACTIVE)
+    floor = 0.0 if grid is None else float(grid[-1])
+    is_short = goal is not None or floor > _SHORT * alpha_max
+    suits_residual = grid is not None and cap == p > 3 * n and ridge.min() >= _LEAST_RIDGE
+    # With a small ridge term, the support seldom grows far enough past n to repay the change.
+    turn = min(n // 2 if suits_residual and ridge.min() >= 0.1 else 5 * n // 4, MAX_ACTIVE // 2)
     follower: Follower
     if grid is None:
-        follower, floor = Lars(working, ridge, min(cap, MAX_ACTIVE)), 0.0
+        follower = Lars(ProductsOnDemand(problem, screening, is_short), ridge, most, floor)
     else:
-        follower, floor = BlockPivoting(working, ridge, min(cap, MAX_ACTIVE), grid), grid[-1]
-        if floor > _SHORT * alpha_max:
-            working.is_short = True
-            first_size = min(first_size, 8 + int((working.screening.scores > floor).sum()) // 10)
-    suits_residual = cap == p > 3 * n and ridge.min() >= _LEAST_RIDGE
+        n_above = int(np.count_nonzero(screening.scores > floor))
+        first_size = min(first_size, 8 + n_above // 10) if is_short else first_size
+        working = _form(problem.design, n_above)(problem, screening, is_short)
+        follower = BlockPivoting(working, ridge, most, grid)
+        follower.pause = min(follower.pause, turn + 1) if suits_residual else follower.pause
 
     knots = Knots(np.array([alpha_max]), follower.members, np.empty((1, 0)))
     size, status = _next_size(0, first_size, n), UNDER_WAY
     while True:
         if knots.alphas[-1] > floor:
             knots, status = _extend(knots, follower, min(size, follower.max_size), goal)
-        if status == STALLED:
+        if status == STALLED and isinstance(follower, BlockPivoting):
+            working = ProductsOnDemand(problem, screening, is_short)
+            follower, suits_residual = Lars(working, ridge, most, floor), False
+        elif status == STALLED:
             knots = _held_to_zero(knots, alpha_max)
         complete = bool(knots.alphas[-1] <= floor) or (status == AT_SIZE and cap <= MAX_ACTIVE)
         yield Knots(*knots[:3], complete)
@@ -77,11 +92,27 @@ def trace_lasso(
                 f"at alpha={knots.alphas[-1]:.4g}. Set max_features or a larger alpha, or use "
                 "GroupLasso() with no groups, which solves the lasso on a grid without this limit."
             )
-        held = size if grid is None else int(np.count_nonzero(knots.coefs[-1]))
+        held = (
+            size
+            if isinstance(follower, Lars) and status != STALLED
+            else int(np.count_nonzero(knots.coefs[-1]))
+        )
         step = max(min(held, 128), held // 4, first_size)
         size = max(_next_size(held, held + step, n), size + 1)
-        if grid is not None and suits_residual and held > 0.7 * n:
-            follower, suits_residual = DualNewton(working, ridge, grid), False
+        if grid is not None and suits_residual and held > turn:
+            if not isinstance(working := follower.working, Values):
+                working = Values(problem, screening, is_short)
+            follower, suits_residual = BlockPivoting(working, ridge, p, grid, is_dual=True), False
+
+
+def _form(design: Design, n_candidates: int) -> type[WorkingSet]:
+    """Choose how to hold the columns for block pivoting, if so many may enter."""
+    storage = design.features.storage
+    if not storage.is_sparse:
+        return Values if design.n < min(design.p, _MAX_HEIGHT) else Products
+    is_light = storage.nbytes <= 8 * _FEW_NONZEROS and design.n_free <= 8
+    is_plain = is_light and isinstance(storage, Sparse) and not design.prefers_gram
+    return Nonzeros if is_plain and n_candidates > 256 else Products
 
 
 def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> tuple[Knots, int]:
@@ -96,6 +127,8 @@ def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> t
             places = max(min(size, follower.max_rank) - start.columns.size, 0)
             extra = int(places * (2 if working.is_short else 3.5)) + 48
             working.choose(kept, extra // 3 if is_retry else extra)
+        if working.is_whole and isinstance(follower, BlockPivoting):
+            size = max(size, follower.pause)
         found, status = follower.follow(start, size)
         if goal and (met := goal(found)[1:]).any():
             found, status = found.take(slice(met.argmax() + 2)), ARRIVED

@@ -1,9 +1,13 @@
 """The columns on which the lasso's path is followed, held in whichever form costs least."""
 
+from abc import ABC, abstractmethod
 from functools import partial
 
 import numpy as np
 
+from ...._solvers.lasso.columns import Columns, aligned_zeros, pack
+from ...._solvers.lasso.lanes import SHORTS
+from ...._solvers.rows import LANES, aligned
 from ...._typing import Floats, Ints
 from ....design import LeastSquares
 from ....design.dense import submatrix
@@ -13,13 +17,15 @@ from ..knots import Knots
 
 # A design with no more values than this stays in the processor's cache.
 _CACHED = 2**17
+# For a short path, copying more values than this costs more than the checks that it spares.
+_SHORT_WHOLE = 2**18
 # A pass costs about the same for a few anchors as for one, and then grows with their number.
 _FEW_KNOTS, _MAX_ANCHORS = 6, 20
 # After a failed check, the violators that are added: this many, or half the set's size.
 _LEAST_VIOLATORS = 32
 
 
-class WorkingSet:
+class WorkingSet(ABC):
     """Some of a problem's columns. `is_short` says that the path is expected to use few of them.
 
     Attributes
@@ -27,17 +33,16 @@ class WorkingSet:
     columns : ndarray of int
         In increasing order.
     matrix : ndarray
-        Their Gram matrix if `is_gram`. Else their values: (columns, n) after `drop_gram`, and
-        (n, p) for a design that is so small that it is held whole.
+        Their Gram matrix if `is_gram`, and else their values.
     screening : Screening
         Ranks all the columns, and checks those outside.
     """
 
-    def __init__(self, problem: LeastSquares, weights: Floats, is_short: bool) -> None:
-        self.problem, self.weights, self.is_short = problem, weights, is_short
-        noise = max(1e-10 * float(np.abs(problem.xty).max()), 1e-14 * problem.tss**0.5)
-        self.screening = Screening(problem.design, weights, problem.xty, noise)
-        self.columns, self.is_gram, self._wants_gram = np.empty(0, np.intp), True, True
+    is_gram = False
+
+    def __init__(self, problem: LeastSquares, screening: Screening, is_short: bool) -> None:
+        self.problem, self.screening, self.is_short = problem, screening, is_short
+        self.columns: Ints = np.empty(0, np.intp)
         self.matrix: Floats = np.empty((0, 0))
         # The columns' values, while they are few enough to keep: reading them again is slow.
         self._block: Floats | None = np.empty((0, problem.design.n))
@@ -45,33 +50,20 @@ class WorkingSet:
     @property
     def is_whole(self) -> bool:
         """Whether no column is outside."""
-        return self.columns.size == self.weights.size
+        return self.columns.size == self.problem.design.p
 
     def choose(self, kept: Ints, extra: int) -> None:
         """Take `kept`, the first violators and the `extra` best others; or all, if cheaper."""
-        design, n, p = self.problem.design, self.problem.design.n, self.problem.design.p
         violators = self.screening.violators[: max(self.columns.size // 2, _LEAST_VIOLATORS)]
-        is_chosen = np.zeros(p, bool)
+        is_chosen = np.zeros(self.problem.design.p, bool)
         is_chosen[kept] = is_chosen[violators] = True
-        count = np.count_nonzero(is_chosen) + extra
-        uses_few, is_most = (self.is_short and 2 * count <= p) or p > 3 * n, count >= 0.8 * p
-        suits_gram = is_most or (design.prefers_gram and (design.has_whole_gram or not uses_few))
-        if self._wants_gram and uses_few and n * p <= _CACHED and not design.has_whole_gram:
-            self.columns, self.is_gram, self._block = np.arange(p), False, None
-            self.matrix = design.columns(self.columns, order="F").T
-        elif self._wants_gram and suits_gram:
-            self.columns, self.matrix, self._block = np.arange(p), design.whole_gram, None
-        elif is_most:
-            self._hold(np.arange(p))
-        else:
-            is_chosen[self.screening.best(extra, np.flatnonzero(is_chosen))] = True
-            self._hold(np.flatnonzero(is_chosen))
+        if not self._holds_all(int(np.count_nonzero(is_chosen)) + extra):
+            is_chosen[self.screening.best(extra, is_chosen.nonzero()[0])] = True
+            self._hold(is_chosen.nonzero()[0])
 
-    def drop_gram(self) -> None:
-        """Hold only the columns' values from now on."""
-        if self._block is None:
-            self._block = self.problem.design.columns(self.columns)
-        self.matrix, self.is_gram, self._wants_gram = self._block, False, False
+    def for_pivoting(self) -> Columns:
+        """Return the columns as the kernels of block pivoting read them."""
+        return Columns(self.matrix, np.empty((0, 0), np.int16), np.empty((0, 0)))
 
     def check_kkt(self, knots: Knots) -> int:
         """Count the knots before the first at which a column outside should enter."""
@@ -82,31 +74,22 @@ class WorkingSet:
             knots.alphas, anchors, deviations, norms, self.columns, n_known=1, look_ahead=2
         )
 
+    @abstractmethod
+    def _holds_all(self, count: int) -> bool:
+        """Take all the columns if that costs less than `count` of them would, and say so."""
+
+    @abstractmethod
     def _hold(self, chosen: Ints) -> None:
         """Replace the columns, and reuse what is known of those that stay."""
-        design = self.problem.design
-        at = np.searchsorted(self.columns, chosen)
-        is_new = np.append(self.columns, -1)[at] != chosen
-        new, at[is_new] = np.flatnonzero(is_new), 0
-        is_large = design.features.storage.is_sparse or chosen.size * design.n > 2 * BLOCK
-        if self._block is None or (self.is_gram and (is_large or design.has_whole_gram)):
-            self._block = None
-        elif new.size == chosen.size:
-            self._block = design.columns(chosen)
-        else:
-            self._block = self._block[at]
-            self._block[new] = design.columns(chosen[new], order="K")
 
-        block = self._block
-        if block is not None and not self.is_gram:
-            self.matrix = block
-        elif 2 * new.size > chosen.size:
-            self.matrix = design.gram(chosen) if block is None else block @ block.T
-        else:
-            rows = design.gram(chosen[new], chosen) if block is None else block[new] @ block.T
-            self.matrix = submatrix(self.matrix, at)
-            self.matrix[new], self.matrix[:, new] = rows, rows.T
-        self.columns = chosen
+    def _locate(self, chosen: Ints) -> tuple[Ints, Ints]:
+        """Return the places of some columns, and which of them have none and were given 0."""
+        if not self.columns.size:
+            return np.zeros(chosen.size, np.intp), np.arange(chosen.size)
+        at = self.columns.searchsorted(chosen)
+        new = (self.columns.take(at, mode="clip") != chosen).nonzero()[0]
+        at[new] = 0
+        return at, new
 
     def _gradient_norms(self, knots: Knots, which: Ints, others: Ints | None) -> Floats:
         """Return the absolute `_correlations` at some of the knots."""
@@ -141,6 +124,104 @@ class WorkingSet:
         if self.is_gram:
             return np.sqrt(np.abs(np.vecdot(errors @ submatrix(self.matrix, used), errors)))
         return np.linalg.norm(errors @ self.matrix[used], axis=1)
+
+
+class Products(WorkingSet):
+    """The Gram matrix of the columns."""
+
+    is_gram = True
+
+    def _holds_all(self, count: int) -> bool:
+        design = self.problem.design
+        is_worth_it = design.has_whole_gram or not self._uses_few(count)
+        if count >= 0.8 * design.p or (design.prefers_gram and is_worth_it):
+            self.columns, self.matrix, self._block = np.arange(design.p), design.whole_gram, None
+        return self.is_whole
+
+    def _uses_few(self, count: int) -> bool:
+        design = self.problem.design
+        return (self.is_short and 2 * count <= design.p) or design.p > 3 * design.n
+
+    def _hold(self, chosen: Ints) -> None:
+        design, (at, new) = self.problem.design, self._locate(chosen)
+        is_large = design.features.storage.is_sparse or chosen.size * design.n > 2 * BLOCK
+        if self._block is None or is_large or design.has_whole_gram:
+            self._block = None
+        elif new.size == chosen.size:
+            self._block = design.columns(chosen, order="K")
+        else:
+            self._block = self._block[at]
+            self._block[new] = design.columns(chosen[new], order="K")
+
+        block = self._block
+        if 2 * new.size > chosen.size:
+            self.matrix = design.gram(chosen) if block is None else block @ block.T
+        else:
+            rows = design.gram(chosen[new], chosen) if block is None else block[new] @ block.T
+            self.matrix = submatrix(self.matrix, at)
+            self.matrix[new], self.matrix[:, new] = rows, rows.T
+        self.columns = chosen
+
+
+class ProductsOnDemand(Products):
+    """The same, but a small design is held whole, (n, p), for the kernel to multiply as it goes."""
+
+    def _holds_all(self, count: int) -> bool:
+        design = self.problem.design
+        if self._uses_few(count) and design.n * design.p <= _CACHED and not design.has_whole_gram:
+            self.columns, self.is_gram, self._block = np.arange(design.p), False, None
+            self.matrix = design.columns(self.columns, order="F").T
+            return True
+        return super()._holds_all(count)
+
+
+class Values(WorkingSet):
+    """A padded row of values for each column, and a copy in 16 bits."""
+
+    _rounded = np.empty((0, 0), np.int16)
+
+    def for_pivoting(self) -> Columns:
+        y = np.zeros((1, self.matrix.shape[1]))
+        y[0, : self.problem.design.n] = self.problem.y
+        return Columns(self.matrix, self._rounded, y)
+
+    def _holds_all(self, count: int) -> bool:
+        n, p = self.problem.design.n, self.problem.design.p
+        if 2 * count > p or n * p <= (_SHORT_WHOLE if self.is_short else 2 * BLOCK):
+            self._hold(np.arange(p))
+        return self.is_whole
+
+    def _hold(self, chosen: Ints) -> None:
+        design, n, (at, new) = self.problem.design, self.problem.design.n, self._locate(chosen)
+        matrix, work = aligned(chosen.size, n), aligned_zeros(LANES, n)
+        if new.size < chosen.size:
+            self.matrix.take(at, 0, matrix, "clip")
+            self._rounded = self._rounded.take(at, 0)
+        else:
+            self._rounded = np.empty((chosen.size, n + -n % SHORTS), np.int16)
+        for part in blocks(new.size, 16 * n, least=256):
+            block = design.columns(chosen[new[part]], order="K")
+            by_row = block.flags.c_contiguous
+            block = np.ascontiguousarray(block if by_row else block.T)
+            pack(block, by_row, new[part], work, matrix, self._rounded)
+        self.columns, self.matrix, self._block = chosen, matrix, matrix[:, :n]
+
+
+class Nonzeros(Products):
+    """All the columns of a sparse design, as they are stored."""
+
+    is_gram = False
+
+    def for_pivoting(self) -> Columns:
+        return self._stored
+
+    def _holds_all(self, count: int) -> bool:
+        self.columns = np.arange(self.problem.design.p)
+        rows, loadings = self.problem.design.sparse_columns(self.columns)
+        y = np.zeros((1, rows.shape[1] + loadings.shape[1]))
+        entries = rows.data, rows.indices.astype(np.uint32), rows.indptr.astype(np.uint32)
+        self._stored = Columns(np.ascontiguousarray(loadings), Values._rounded, y, *entries)
+        return True
 
 
 def _choose_anchors(knots: Knots) -> Ints:
