@@ -22,7 +22,7 @@ class Dantzig(KnotMethod):
 
     It minimises Σ wⱼ|βⱼ| subject to |xⱼᵀ(y − b − Xβ)|/n ≤ α·wⱼ for every standardised column. The
     lasso at the same α meets these constraints, and is often the solution. The candidates are
-    the knots of the path, at most one for each step of 1% in α. At most 500 columns can be active.
+    the knots of the path, at most one for each step of 1% in α. At most 1000 columns can be active.
 
     Parameters
     ----------
@@ -53,10 +53,7 @@ class Dantzig(KnotMethod):
                 rule.run(stages)
 
     def _trace(self, problem: LeastSquares, grid: Floats | None, cap: int) -> Iterator[Knots]:
-        floor = 0.0 if grid is None else grid[-1]
-        stages = dantzig_path.trace_dantzig(problem, self._weights(problem), floor, cap)
-        # There can be dozens of knots for each size.
-        return (knots.thinned(0.99) for knots in stages) if grid is None else stages
+        return dantzig_path.trace_dantzig(problem, self._weights(problem), grid, cap)
 
     def _record(self, fits: LinearFits) -> LinearPath:
         return LinearPath(fits)

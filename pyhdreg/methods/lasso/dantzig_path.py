@@ -1,191 +1,155 @@
-"""The exact path of the Dantzig selector, by the parametric dual simplex method.
+"""The exact path of the Dantzig selector, by row and column generation.
 
 It minimises Σ weightⱼ·|bⱼ| subject to |xⱼᵀ(y − Xb)| ≤ α·weightⱼ for all j (Candès and Tao, 2007).
-The path is piecewise linear, as in DASSO (James, Radchenko and Lv, 2009).
-
-A basis is a set of active columns and as many constraints that hold with equality. On it the
-coefficients are linear in α, and the dual variables are constant. It serves until a coefficient
-reaches 0 or another constraint its bound; one pivot then gives the next basis.
+The simplex method follows the path on a working set of columns, with their constraints. One pass
+over X then checks the knots that are kept: a fit is optimal if it meets the other constraints, and
+its dual variables meet those of the dual programme.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
-from scipy import sparse
 
-from ..._solvers.supports import DEPENDENT
 from ..._typing import Bools, Floats, Ints
 from ...design import LeastSquares
-from ...design.gram_rows import GramRows
-from ...design.ties import first_largest
+from ...design.ties import by_decreasing
+from .dantzig_simplex import NEGLIGIBLE, Simplex, Vertex
 from .knots import Knots
 
 #: The most columns that may be active at once: the path's cost grows with their fourth power.
-MAX_ACTIVE = 500
+MAX_ACTIVE = 1000
 
 # The number of active columns in the first prefix.
 _FIRST_STAGE = 32
-# Past so many values in the rows of the Gram matrix, a pass over a sparse X is quicker.
-_MANY_VALUES = 500_000
-# A constraint may be exceeded by this share, so that rounding error causes no pivot.
-_NEGLIGIBLE = 1e-9
+# There can be dozens of knots for each size, so one is kept for each fall of α by this ratio.
+_BAND = 0.99
+# Up to so many columns, all are in the working set.
+_FEW_COLUMNS = 1000
+# Knots between two checks: after a failed check, they are found again.
+_RUN = 96
 # Below this share of the largest correlation, a Gram matrix cannot tell near copies apart.
 _NOISE = 1e-7
-# The near copy of an active column moves at less than this share of the others' speed. To pivot
-# on it would make the basis singular.
-_LEAST_SPEED = 1e-7
 
 
 def trace_dantzig(
-    problem: LeastSquares, weights: Floats, floor: float, cap: int
+    problem: LeastSquares, weights: Floats, grid: Floats | None, cap: int
 ) -> Iterator[Knots]:
-    """Yield ever longer prefixes of the path, down to α = `floor` or up to `cap` columns."""
-    knots, size = [], _FIRST_STAGE
-    for alpha, active, coefs in _Basis(problem, weights).follow(floor):
-        if np.count_nonzero(coefs) > cap:
+    """Yield ever longer prefixes of the path, up to `cap` columns.
+
+    Given a decreasing `grid`, it ends with that, and keeps the knots on both sides of each α.
+    """
+    working, floor = _WorkingSet(problem, weights), 0.0 if grid is None else float(grid[-1])
+    kept: list[Vertex] = []
+    ends: list[Vertex] = []  # the last two knots that have been checked
+    size, vertices = min(_FIRST_STAGE, MAX_ACTIVE), working.follow(None, floor)
+    while True:
+        run = _next_run(vertices, min(size, cap))
+        alphas = np.array([vertex.alpha for vertex in ends[-1:] + run])
+        is_kept = _are_kept(alphas, (kept or run)[0].alpha, grid)[-len(run) :]
+        checked = np.flatnonzero(is_kept | (np.arange(len(run)) >= len(run) - 2))
+        count = working.count_optimal([run[i] for i in checked])
+        kept += [run[i] for i in checked[:count] if is_kept[i] or grid is not None]
+        ends = (ends + [run[i] for i in checked[:count]])[-2:]
+        if count == checked.size:
+            last = ends[-1]
+            is_capped = np.count_nonzero(last.coefs) > cap
+            if last.active.size > MAX_ACTIVE and not is_capped:
+                raise ValueError(
+                    f"The Dantzig selector is limited to {MAX_ACTIVE} active columns, which it "
+                    f"reached at alpha={last.alpha:.4g}. Set max_features, or a larger alpha."
+                )
+            if is_capped or last.alpha <= floor:
+                yield _pack(kept, ends[-2] if is_capped else last, complete=True)
+                return
+            if last.active.size > size:
+                size = min(size + size // 4, MAX_ACTIVE)
+                yield _pack(kept, last, complete=False)
+        if not working.is_whole:
+            vertices = working.follow(ends[-1] if ends else None, floor)
+
+
+def _next_run(vertices: Iterator[Vertex], size: int) -> list[Vertex]:
+    run = []
+    for vertex in islice(vertices, _RUN):
+        run.append(vertex)
+        if vertex.active.size > size:
             break
-        if active.size > MAX_ACTIVE:
-            raise ValueError(
-                f"The Dantzig selector is limited to {MAX_ACTIVE} active columns, which it reached "
-                f"at alpha={alpha:.4g}. Set max_features, or a larger alpha."
-            )
-        knots.append((alpha, active, coefs))
-        if active.size > size:
-            size += size // 4
-            yield _pack(knots, complete=False)
-    yield _pack(knots, complete=True)
+    return run
 
 
-def _pack(knots: list[tuple[float, Ints, Floats]], complete: bool) -> Knots:
-    alphas, actives, values = zip(*knots, strict=True)
-    columns, places = np.unique(np.concatenate(actives), return_inverse=True)
-    ends = np.cumsum([0, *map(len, actives)])
-    coefs = sparse.csr_array((np.concatenate(values), places, ends), (len(knots), columns.size))
-    return Knots(np.array(alphas), columns, coefs.toarray(), complete)
+def _are_kept(alphas: Floats, alpha_max: float, grid: Floats | None) -> Bools:
+    """Tell which of some consecutive knots begin a band, or lie beside a value of `grid`."""
+    if grid is None:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            bands = np.floor(np.log(alphas / alpha_max) / np.log(_BAND))
+        return np.append(True, bands[1:] > bands[:-1])
+    has_level = np.diff(np.searchsorted(-grid, -alphas, side="right")) > 0
+    return np.append(True, has_level) | np.append(has_level, True)
 
 
-class _SignedColumns:
-    """Some columns, each with a sign and with its row of the Gram matrix."""
-
-    def __init__(self, p: int) -> None:
-        self.size = 0
-        self._columns, self._signs = np.empty(MAX_ACTIVE + 2, np.intp), np.empty(MAX_ACTIVE + 2)
-        self._rows = np.empty((min(p, MAX_ACTIVE) + 2, p))
-
-    def view(self) -> tuple[Ints, Floats, Floats]:
-        return self._columns[: self.size], self._signs[: self.size], self._rows[: self.size]
-
-    def put(self, place: int, column: int, sign: float, row: Floats) -> None:
-        self._columns[place], self._signs[place], self._rows[place] = column, sign, row
-        self.size = max(self.size, place + 1)
-
-    def drop(self, place: int) -> None:
-        """Remove a column; the last takes its place."""
-        last = self.size - 1
-        self.put(place, self._columns[last], self._signs[last], self._rows[last])
-        self.size = last
+def _pack(kept: list[Vertex], last: Vertex, complete: bool) -> Knots:
+    vertices = [vertex for vertex in kept if vertex.alpha > last.alpha] + [last]
+    columns, coefs = _spread([(vertex.active, vertex.coefs) for vertex in vertices])
+    alphas = np.array([vertex.alpha for vertex in vertices])
+    return Knots(alphas, columns, coefs, complete).trimmed()
 
 
-class _Basis:
-    """The active columns, and the constraints that are tight."""
+def _spread(vectors: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    """Return the columns that some sparse vectors use, and the vectors on those."""
+    columns = np.unique(np.concatenate([own for own, _ in vectors]))
+    out = np.zeros((len(vectors), columns.size))
+    for row, (own, values) in zip(out, vectors, strict=True):
+        row[columns.searchsorted(own)] = values
+    return columns, out
+
+
+class _WorkingSet:
+    """The columns that are nearest to a bound, in the programme or in its dual."""
 
     def __init__(self, problem: LeastSquares, weights: Floats) -> None:
-        self.design, self.xty = problem.design, problem.xty
-        self.allowed = np.isfinite(weights)
-        self.weights = np.where(self.allowed, weights, 1.0)
-        self.noise = max(_NOISE * np.abs(self.xty).max(), 1e-14 * np.sqrt(problem.tss))
-        self.active, self.tight = _SignedColumns(self.design.p), _SignedColumns(self.design.p)
-        #: Constraints that the tight ones imply, but for rounding.
-        self.implied: list[int] = []
-        self._gram = GramRows(self.design, self.design.prefers_gram)
+        self.problem, self.weights = problem, weights
+        self._noise = max(_NOISE * np.abs(problem.xty).max(), 1e-14 * np.sqrt(problem.tss))
+        self._columns, self._has_failed = np.empty(0, np.intp), False
+        #: Whether no column is outside.
+        self.is_whole = False
+        self._scores = np.abs(problem.xty[None]) / weights
 
-    def follow(self, floor: float) -> Iterator[tuple[float, Ints, Floats]]:
-        """Yield α, the active columns and their coefficients at each knot."""
-        alpha, stalls = np.inf, 0
-        while True:
-            (active, _, rows), (tight, sides, _) = self.active.view(), self.tight.view()
-            square = rows[:, tight]
-            # Both rows, here and below: the value at alpha = 0, and its rate of change.
-            right = np.array([self.xty[tight], -self.weights[tight] * sides])
-            coefs = np.linalg.solve(square.T, right.T).T
-            products = -self._combine(self.active, coefs)
-            products[0] += self.xty
-            events = self._event_alphas(coefs, products)
-            event = first_largest(events)
-            reached = min(events[event], alpha)
-            if reached < alpha * (1 - 1e-12) or reached <= floor:
-                alpha, stalls = max(reached, floor), 0
-                values = coefs[0] + alpha * coefs[1]
-                values[np.abs(values) <= self.noise] = 0.0
-                if event < active.size and reached > floor:
-                    values[event] = 0.0
-                yield alpha, active.copy(), values
-            elif (stalls := stalls + 1) > 100 + 10 * self.xty.size:
-                raise RuntimeError(f"The Dantzig path is stuck among ties at alpha={alpha:.6g}.")
-            if alpha <= floor:
-                return
-            self._pivot(square, event - active.size, products[0])
-
-    def _event_alphas(self, coefs: Floats, products: Floats) -> Floats:
-        """Return the α at which each coefficient, then each constraint, would fail."""
-        signs, sides = self.active.view()[1], np.sign(products[0])
-        excess = np.concatenate([-signs * coefs[0], np.abs(products[0]) * self.allowed])
-        rates = np.concatenate([signs * coefs[1], self.weights - sides * products[1]])
-        excess[signs.size :][self.tight.view()[0].tolist() + self.implied] = 0.0
-        return _ratios(excess, np.maximum(rates, 1e-300), excess > self.noise, 0.0)
-
-    def _pivot(self, square: Floats, event: int, products: Floats) -> None:
-        """Move the dual variables until one is 0, or a column's dual constraint is tight.
-
-        `event` is a constraint that has become tight or, counted back from the end of the active
-        columns, a coefficient that has become 0.
-        """
-        (active, signs, _), (tight, sides, _) = self.active.view(), self.tight.view()
-        size = active.size
-        if event < 0:
-            on_active = signs * (np.arange(size) == size + event)
-            on_all = np.zeros(products.size)
+    def follow(self, start: Vertex | None, floor: float) -> Iterator[Vertex]:
+        """Choose the columns anew, and follow the path on them."""
+        design = self.problem.design
+        # After a failed check the set only grows, so the loop ends.
+        kept = [self._columns] if self._has_failed else []
+        kept += [] if start is None else [start.active, start.tight]
+        count = 2 * _RUN + (0 if start is None else 2 * start.active.size)
+        self.is_whole = design.prefers_gram or design.p <= max(_FEW_COLUMNS, 2 * count)
+        if self.is_whole:
+            self._columns, gram = np.arange(design.p), design.whole_gram
         else:
-            side, row = np.sign(products[event]), self._gram.take(np.array([event]))[0]
-            on_active, on_all = side * row[active], side * row
-        # An explicit inverse would leave residuals that pass for pivots among dependent columns.
-        right = np.array([self.weights[active] * signs, -on_active])
-        duals, move = np.linalg.solve(square, right.T).T
-        dual_products, rates = self._combine(self.tight, np.array([duals, move]))
-        rates += on_all
-        rates[active] = 0.0
-        if event < 0:
-            rates[active[event]] = -signs[event]
-        slack = np.concatenate([sides * duals, self.weights - np.sign(rates) * dual_products])
-        speed = np.concatenate([-sides * move, np.abs(rates) * self.allowed])
-        speed[speed < max(_LEAST_SPEED * speed.max(), DEPENDENT * (1 + np.abs(move).sum()))] = 0.0
-        scale = np.concatenate([self.weights[tight], self.weights])
-        # Harris's ratio test: of those that block at nearly the same point, take the best pivot.
-        relaxed = np.maximum(slack, 0.0) + _NEGLIGIBLE * scale
-        reach = _ratios(relaxed, speed, speed > 0, np.inf).min()
-        blocker = first_largest(np.where(slack <= min(reach, 1e200) * speed, speed, 0.0))
-        if event >= 0:
-            if not speed[blocker]:
-                self.implied.append(event)
-                return
-            self.tight.put(min(blocker, size), event, side, row)
-        elif blocker < size:
-            self.tight.drop(blocker)
-            self.active.drop(size + event)
-        self.implied.clear()
-        if blocker >= size:
-            new = blocker - size
-            row = self._gram.take(np.array([new]))[0]
-            self.active.put(size + min(event, 0), new, np.sign(rates[new]), row)
+            best = [by_decreasing(scores)[:count] for scores in self._scores]
+            self._columns = np.unique(np.concatenate(kept + best))
+            gram = design.gram(self._columns)
+        at = self._columns
+        simplex = Simplex(at, gram, self.problem.xty[at], self.weights[at], self._noise)
+        return simplex.follow(start, floor)
 
-    def _combine(self, some: _SignedColumns, coefs: Floats) -> Floats:
-        """Return combinations (m, p) of some rows of the Gram matrix."""
-        design, (columns, _, rows) = self.design, some.view()
-        if design.features.storage.is_sparse and rows.size > _MANY_VALUES:
-            return design.correlate(design.multiply(columns, coefs))
-        return coefs @ rows
-
-
-def _ratios(top: Floats, bottom: Floats, where: Bools, otherwise: float) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.divide(top, bottom, out=np.full(top.size, otherwise), where=where)
+    def count_optimal(self, vertices: list[Vertex]) -> int:
+        """Count the knots before the first that a column outside would change."""
+        if self.is_whole:
+            return len(vertices)
+        problem, design, m = self.problem, self.problem.design, len(vertices)
+        vectors = [(vertex.active, vertex.coefs) for vertex in vertices]
+        vectors += [(vertex.tight, vertex.duals) for vertex in vertices]
+        products = design.correlate(design.multiply(*_spread(vectors)))
+        products[:m] -= problem.xty
+        scores = np.abs(products).reshape(2, m, -1)
+        scores[0] -= self._noise
+        scores /= self.weights
+        bounds = np.array([[vertex.alpha for vertex in vertices], np.ones(m)])[..., None]
+        is_violated = scores > bounds * (1 + 10 * NEGLIGIBLE)
+        is_violated[..., self._columns] = False
+        count = int(np.append(is_violated.any(axis=(0, 2)), True).argmax())
+        self._has_failed, self._scores = count < m, scores[:, min(count, m - 1)]
+        if self._has_failed:
+            self._columns = np.union1d(self._columns, is_violated[:, count].any(axis=0).nonzero())
+        return count

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 
 import pyhdreg as hd
-from pyhdreg.methods.lasso import dantzig_path
+from pyhdreg.design import Design
+from pyhdreg.methods.lasso import dantzig_path, dantzig_simplex
 from r_reference import fixtures
 
 DESIGNS = {
@@ -53,7 +54,24 @@ def test_default_fit_on_real_data_solves_the_programme(name):
     assert_solves_the_programme(data.X / spread, data.y, fit.alpha_, fit.coef_ * spread, weights)
 
 
-def test_rows_fetched_on_demand_and_excluded_columns():
+@pytest.mark.parametrize("design", DESIGNS)
+def test_working_sets_and_updated_inverses_solve_the_programme(design, monkeypatch):
+    monkeypatch.setattr(Design, "prefers_gram", False)
+    monkeypatch.setattr(dantzig_path, "_FEW_COLUMNS", 0)
+    monkeypatch.setattr(dantzig_path, "_RUN", 4)
+    monkeypatch.setattr(dantzig_simplex, "_LARGE", 3)
+    rng = np.random.default_rng(0)
+    X, weights = DESIGNS[design](rng, (25, 150)), rng.uniform(0.5, 2, 150)
+    y = np.round(X[:, :3] @ [3, -2, 2] + rng.standard_normal(25))
+    method = hd.Dantzig(standardize=False, penalty_weights=weights)
+    knots = method.path(X, y)
+    grid = method.path(X, y, knots.alphas[0] * np.array([1.1, 0.5, 0.1, 0.01, 0]))
+    for path in knots, grid:
+        for i in range(0, len(path), 1 + len(path) // 6):
+            assert_solves_the_programme(X, y, path.alphas[i], path[i].coef, weights)
+
+
+def test_a_wide_design_and_excluded_columns():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((30, 1000))
     y = X[:, :3] @ [3, -2, 2] + rng.standard_normal(30)
