@@ -21,6 +21,8 @@ CHANGES = {
     "GCV is never checked by leaving out": ("Lasso", "auto", {"MANY_ROWS": 0}),
     "GCV is always checked": ("Lasso", "auto", {"MANY_ROWS": np.inf}),
     "A dominant row is not looked for": ("Lasso", "auto", {"DOMINANT": np.inf}),
+    "A row far out is not looked for": ("Lasso", "auto", {"FAR_OUT": np.inf}),
+    "GCV ignores the full model": ("Lasso", "auto", {"DENSE": np.inf}),
     "The empty model needs no evidence": ("Lasso", hd.Auto(0), {}),
     "No second opinion": ("Lasso", "linselect", {}),
     "No folds for a weak fit": ("LeaderPursuit", "auto", {"WEAK": np.inf}),

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from .._typing import Floats, Ints
 from ..design import Features, LeastSquares
 from .squared import LeastSquaresFits
@@ -24,6 +26,11 @@ class LinearFits(LeastSquaresFits):
 
     def residuals(self, which: Ints) -> Floats:
         return self._residuals_of(self.coefs[which])
+
+    def row_shares(self, index: int) -> Floats:
+        is_used = np.atleast_2d(self.coefficients(np.array([index]))[0]).any(axis=0)
+        blocks = self.problem.design.column_blocks(self.columns[is_used])
+        return np.concatenate([(block**2).max(axis=0, initial=0.0) for _, block in blocks])
 
     def predict(self, features: Features) -> Floats:
         return predict_linear(self.problem, self.columns, self.coefs, features)

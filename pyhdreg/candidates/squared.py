@@ -91,6 +91,10 @@ class LeastSquaresFits(Candidates):
             return float((self.rss[index] / self.n) ** 0.25 * error**0.25)
         return float(np.sqrt(self.rss[index] / max(self.n - self._df_at(index), 1)))
 
+    def row_shares(self, index: int) -> Floats:
+        """Return each row's largest share of the squared norm of a direction that a fit selects."""
+        return np.zeros(self.problem.design.n)
+
     def loo_residuals(self, which: Ints) -> Floats:
         """Return leave-one-out residuals, infinite where a row determines its own fit.
 

@@ -47,8 +47,8 @@ class Auto(Rule):
 
     The alternative is the candidate of least estimated error: by GCV, charged for its own noise,
     or by cross-validation for fits that jump when a row changes. If it is sparser, it is taken. If
-    it is larger, it must also predict rows left out better. With `clusters`, the
-    alternative always comes from cross-validation over them.
+    it is larger, it must also predict rows left out better, by one paired standard error. With
+    `clusters`, the alternative always comes from cross-validation over them.
 
     Parameters
     ----------
@@ -57,13 +57,16 @@ class Auto(Rule):
 
     Notes
     -----
-    - GCV's candidate is its first clear minimum along the path. If larger, it needs the lower
-      leave-one-out error, and to beat the empty model by `threshold`.
-    - Cross-validation needs one standard error to prevail. It is asked only if LinSelect explains
-      less than half of the variance, or least squares on all columns fits far better.
-    - No row decides: each row's gain is taken relative to its own errors. If one row holds a fifth
-      of the variance of y, and the fit predicts rows left out worse than the mean does, 5-fold
-      cross-validation may choose a sparser one.
+    - GCV's candidate is its first clear minimum along the path. If least squares on all columns
+      fits far better than that, it is the lowest of the whole path, with no charge.
+    - Cross-validation is asked only if LinSelect explains less than half of the variance, or least
+      squares on all columns fits far better.
+    - No row decides: each row's gain is taken relative to its own errors. 5-fold cross-validation
+      may choose a sparser fit in two cases. One row holds four fifths of the variance of a
+      selected column, or of a direction in a selected group, as in the tail of a spline basis. Or
+      it holds a fifth of that of y, and the fit predicts the others worse than the mean does.
+    - If heavy rows are no less noisy than others, as with copies, LinSelect's penalty grows by the
+      design effect of the weights.
     - With `clusters`, it starts from LinSelect's choice with one row per cluster.
     - ``sigma_`` is LinSelect's, or √(RSS/(n − df)) if that is less. After cross-validation of a
       search or of clusters, its square is the geometric mean of the errors in and out of sample.

@@ -22,6 +22,8 @@ PATIENCE = 1.3, 20.0
 MANY_ROWS = 100
 #: A row with this share of the squared norm of y could decide the fit by itself.
 DOMINANT = 0.2
+#: A row with this share of a selected direction lies twice as far out as all others together.
+FAR_OUT = 0.8
 #: The level of the tests that a search has found more than noise.
 LEVEL = 0.1
 #: Past this F against the full model, the columns left out would repay their variance.
@@ -41,6 +43,9 @@ class CheckedLinSelect(Rule):
 
     def choose(self, fits: LeastSquaresFits) -> Selection:
         selection = LinSelect().choose(fits)
+        is_weighted = fits.problem.data.features.weights is not None
+        if is_weighted and (selection.settled or fits.complete):
+            selection = LinSelect(LinSelect.K * _design_effect(fits, selection.index)).choose(fits)
         selection.reason = "LinSelect"
         if not (selection.settled or fits.complete) or fits.is_exact(selection.index):
             return selection
@@ -49,21 +54,27 @@ class CheckedLinSelect(Rule):
         else:
             self._check_by_folds(fits, selection)
         if (selection.settled or fits.complete) and _rests_on_one_row(fits, selection.index):
-            index = CrossValidation(5).choose(fits).index
-            if fits.rough_df[index] < fits.rough_df[selection.index]:
-                _move(selection, index, "cross-validation, since the fit rests on one row", None)
+            df, errors = fits.rough_df, CrossValidation(5).choose(fits).scores
+            index = int(np.where(df <= df[selection.index], errors, np.inf).argmin())
+            if df[index] < df[selection.index]:
+                selection.index = index
+                selection.reason = "cross-validation, since the fit rests on one row"
         return selection
 
     def _check_by_gcv(self, fits: LeastSquaresFits, selection: Selection) -> None:
         start, df = selection.index, fits.rough_df
         left = np.maximum(fits.n - df, 1e-3)
         selection.parts["gcv"] = gcv = fits.rss / left**2 * fits.n
-        charged = np.log(gcv) + CHARGE * np.sqrt(df) / left
-        other, selection.settled = _first_minimum(charged, df, fits.restarts)
-        if not (selection.settled or fits.complete) or charged[other] >= charged[start]:
+        scores = np.log(gcv) + CHARGE * np.sqrt(df) / left
+        other, selection.settled = _first_minimum(scores, df, fits.restarts)
+        if not (selection.settled or fits.complete):
+            return
+        if _misses_signal(*full_model_test(fits.problem, fits.rss[other], df[other])):
+            scores, other, selection.settled = gcv, int(gcv.argmin()), False
+        if not (selection.settled or fits.complete) or scores[other] >= scores[start]:
             return
         if df[other] > df[start] and (_is_empty(fits, start) or fits.n < MANY_ROWS * df[other]):
-            needed = self.threshold if _is_empty(fits, start) else 0.0
+            needed = self.threshold if _is_empty(fits, start) else 1.0
             errors = _left_out_errors(fits, start, other)
             if not is_better(errors[0], errors[1], needed):
                 return
@@ -75,7 +86,7 @@ class CheckedLinSelect(Rule):
         if (start := pruned(fits, selection.index)) != selection.index:
             _move(selection, start, "LinSelect, less steps that chance explains", None)
         statistic, p_value = full_model_test(fits.problem, fits.rss[start], fits.df[start])
-        if statistic > DENSE and p_value < LEVEL:
+        if _misses_signal(statistic, p_value):
             selection.settled = False
             if not fits.complete:
                 return
@@ -110,6 +121,22 @@ def pruned(pool: LeastSquaresFits, chosen: int) -> int:
     return chosen - start + index
 
 
+def _design_effect(fits: LeastSquaresFits, index: int) -> float:
+    """Estimate how much more a useless column gains than it would if the weights were precisions.
+
+    Rows that are heavy because they were copied, or stand for many, are as noisy as the others.
+    """
+    weights, squares = fits.problem.error_weights, fits.residuals(np.array([index])) ** 2
+    if fits.is_exact(index):
+        return 1.0
+    return max(float((squares * weights).mean() / squares.mean() / weights.mean()), 1.0)
+
+
+def _misses_signal(statistic: float, p_value: float) -> bool:
+    """Read the F test of a fit against the full model."""
+    return statistic > DENSE and p_value < LEVEL
+
+
 def _is_empty(fits: LeastSquaresFits, index: int) -> bool:
     """Tell whether a candidate is as small as the first. Several paths each have such a one."""
     return bool(fits.rough_df[index] <= fits.rough_df[0])
@@ -130,25 +157,33 @@ def _first_minimum(scores: Floats, df: Floats, restarts: Any) -> tuple[int, bool
 
 
 def _rests_on_one_row(fits: LeastSquaresFits, index: int) -> bool:
-    """Tell whether y has an outlier, and the fit predicts rows left out worse than no fit at all.
+    """Tell whether one row misleads the criteria, which take new rows to be like these.
 
-    A column with an outlier on the same row looks like a strong signal to LinSelect and to GCV.
+    If it lies far out in a selected direction, so will some new rows, where the fit extrapolates.
+    If it is an outlier in y, a column with an outlier on the same row looks like a strong signal,
+    and the other rows are then predicted worse than by no fit at all.
     """
-    problem = fits.problem
-    if not (index and "loo" in fits.offers()) or (problem.y**2).max() < DOMINANT * problem.tss:
+    if _is_empty(fits, index):
         return False
-    empty, chosen = _left_out_errors(fits, 0, index).sum(axis=1)
+    problem, (member, position) = fits.problem, owner(fits, index)
+    if fits.n < MANY_ROWS * fits.rough_df[index]:
+        shares, room = member.row_shares(position), 1 - problem.design.free_leverage
+        # Without a row that has all of a direction, as of a rare level, that direction is unused.
+        if ((shares > FAR_OUT * room) & (shares < room - 1e-10)).any():
+            return True
+    is_outlier = problem.y**2 >= DOMINANT * problem.tss
+    if not (is_outlier.any() and "loo" in fits.offers()):
+        return False
+    empty, chosen = _left_out_errors(fits, 0, index, ~is_outlier).sum(axis=1)
     return bool(chosen > empty)
 
 
-def _left_out_errors(fits: LeastSquaresFits, first: int, second: int) -> Floats:
+def _left_out_errors(fits: LeastSquaresFits, first: int, second: int, rows: Any = True) -> Floats:
     """Return the squared leave-one-out residuals (2, rows) of two candidates."""
     problem, residuals = fits.problem, fits.loo_residuals(np.array([first, second]))
-    errors = (residuals**2 * (problem.error_weights / problem.design.sqrt_weights**2)).reshape(
-        2, -1
-    )
+    errors = residuals**2 * (problem.error_weights / problem.design.sqrt_weights**2)
     # A row that alone determines a coefficient has no leave-one-out error.
-    return errors[:, np.isfinite(errors).all(axis=0)]
+    return errors[:, np.isfinite(errors).all(axis=0) & rows]
 
 
 def _move(selection: Selection, index: int, reason: str, sigma: float | None) -> None:

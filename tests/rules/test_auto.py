@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.preprocessing import SplineTransformer
 
 import pyhdreg as hd
 from pyhdreg.methods.estimator import all_candidates
@@ -134,3 +135,48 @@ def test_the_summary_says_when_the_data_are_beyond_the_theory(estimator):
     assert "all columns fits far better" in caveat(X, y)
     assert "not independent" in caveat(X, sparse, clusters=np.arange(100) // 2)
     assert "Gaussian" in caveat(X, sparse + 15 * (np.arange(100) == 0))
+
+
+def test_a_plateau_does_not_hide_a_dense_truth():
+    """GCV can be flat over the first half of the path, and then fall by a factor of 10,000."""
+    for seed in range(60):
+        X, coef, y = dense(seed, 100, 90, 100)
+        assert np.sum((hd.Lasso().fit(X, y).coef_ - coef) ** 2) < 100
+
+
+def test_spline_bases_of_skewed_columns_do_not_extrapolate_wildly():
+    errors = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        raw = np.exp(1.5 * rng.standard_normal((400, 8)))
+        y = np.log(raw[:, :4]).sum(axis=1) + rng.standard_normal(400)
+        X = SplineTransformer(n_knots=3, include_bias=False).fit_transform(raw)
+        fits = [hd.GroupLasso(np.arange(32) // 4, select=rule) for rule in ("auto", "linselect")]
+        errors.append([np.var(f.fit(X[:150], y[:150]).predict(X[150:]) - y[150:]) for f in fits])
+    ours, unchecked = np.median(errors, axis=0)
+    assert ours < unchecked / 2
+
+
+def test_weights_that_are_not_precisions_bring_in_no_more_useless_columns():
+    sizes = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        X, weights = rng.standard_normal((150, 20)), rng.exponential(size=150) ** 1.5
+        y = 3 * X[:, 0] + rng.standard_normal(150)
+        fits = [hd.Lasso(refit=True, select=rule) for rule in ("auto", "linselect")]
+        sizes.append([fit.fit(X, y, weights).support_.size - 1 for fit in fits])
+    ours, unchecked = np.mean(sizes, axis=0)
+    assert ours < unchecked / 2
+
+
+@pytest.mark.parametrize("shape", [(60, 30), (50, 80)])
+def test_signal_that_the_leaders_miss_does_not_inflate_sigma(shape):
+    sigmas = []
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal(shape)
+        X[:, :2] += 5 * rng.standard_normal((shape[0], 1))
+        X[:, 2] += 0.5 * X[:, 0]
+        y = 10 * X[:, 2] - 5 * X[:, 0] + 20 * X[:, 3] + rng.standard_normal(shape[0])
+        sigmas.append(hd.LOL(max_leaders=2).fit(X, y).sigma_)
+    assert np.median(sigmas) == pytest.approx(1, abs=0.25)

@@ -21,6 +21,8 @@ from ...summary import Summary
 from ..arguments import read_counts
 from ..linear import SparseMethod
 from ..model_file.fields import Field, Fields, Value
+from ..spectral.components import ENOUGH_LEFT
+from ..spectral.noise import sparse_noise_level
 from .ranking import Ranking, explains_more, find_leaders, rank_leaders, split_wide, summed_squares
 
 #: The default limit on the leaders' columns, whose least squares costs their number cubed.
@@ -45,6 +47,20 @@ class LeaderFits(SupportFits):
     def partition(self) -> Groups:
         """All the groups."""
         return self.leaders.groups
+
+    def sigma(self, index: int, error: float | None = None) -> float:
+        """Leaders can miss a column that others mask, and their residuals then hold its signal.
+
+        Unless the caller's groups say what the model is, other fits bound σ after folds.
+        """
+        own, problem, design = super().sigma(index, error), self.problem, self.problem.design
+        has_groups = (self.n_groups or np.inf) < design.live.size
+        if error is None or not own or has_groups or problem.data.features.clusters is not None:
+            return own
+        left = design.n - design.n_free - design.live.size
+        if design.prefers_gram and left >= ENOUGH_LEFT:
+            return min(own, (problem.least_rss / left) ** 0.5)
+        return min(own, sparse_noise_level(problem))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
