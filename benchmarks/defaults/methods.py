@@ -74,7 +74,7 @@ def cross_validated(name, draw):
         return fit(name, draw, select=rule, **{_COUNTS[name]: _counts(name, draw)})
     parameter = "bandwidth" if name == "NadarayaWatson" else "alpha"
     levels = fit(name, draw).path_.levels[parameter]
-    top, decades = levels.max(), 3
+    top, decades = levels[np.isfinite(levels)].max(), 3
     if name in ("Ridge", "SmoothingSpline", "KernelRidge"):  # these start far above the signal
         decades = 15
     while True:
