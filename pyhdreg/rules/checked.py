@@ -1,13 +1,13 @@
 """What ``"auto"`` means for methods that select: LinSelect, checked on rows left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import ndtr
 
 from .._typing import Floats
-from ..candidates import LeastSquaresFits, Search
+from ..candidates import LeastSquaresFits, Search, Spaces
 from ..candidates.pool import owner
 from ..candidates.significance import f_test, full_model_test, is_better
 from .base import Rule, Selection
@@ -42,17 +42,8 @@ class CheckedLinSelect(Rule):
     stops_early = True
 
     def choose(self, fits: LeastSquaresFits) -> Selection:
-        selection = LinSelect().choose(fits)
-        is_weighted = fits.problem.data.features.weights is not None
-        if is_weighted and (selection.settled or fits.complete):
-            selection = LinSelect(LinSelect.K * _design_effect(fits, selection.index)).choose(fits)
-        selection.reason = "LinSelect"
-        if not (selection.settled or fits.complete) or fits.is_exact(selection.index):
-            return selection
-        if fits.search is not Search.DISCRETE and {"df", "loo"} <= fits.offers():
-            self._check_by_gcv(fits, selection)
-        else:
-            self._check_by_folds(fits, selection)
+        is_continuous = fits.search is not Search.DISCRETE and {"df", "loo"} <= fits.offers()
+        selection = self._check_by_gcv(fits) if is_continuous else self._check_by_folds(fits)
         if (selection.settled or fits.complete) and _rests_on_one_row(fits, selection.index):
             df, errors = fits.rough_df, CrossValidation(5).choose(fits).scores
             index = int(np.where(df <= df[selection.index], errors, np.inf).argmin())
@@ -61,37 +52,45 @@ class CheckedLinSelect(Rule):
                 selection.reason = "cross-validation, since the fit rests on one row"
         return selection
 
-    def _check_by_gcv(self, fits: LeastSquaresFits, selection: Selection) -> None:
-        start, df = selection.index, fits.rough_df
+    def _check_by_gcv(self, fits: LeastSquaresFits) -> Selection:
+        df = fits.rough_df
         left = np.maximum(fits.n - df, 1e-3)
-        selection.parts["gcv"] = gcv = fits.rss / left**2 * fits.n
+        gcv = fits.rss / left**2 * fits.n
         scores = np.log(gcv) + CHARGE * np.sqrt(df) / left
-        other, selection.settled = _first_minimum(scores, df, fits.restarts)
-        if not (selection.settled or fits.complete):
-            return
+        other, horizon = _first_minimum(scores, df, fits.restarts)
+        if horizon is None and not fits.complete:
+            return Selection(scores, other)
         if _misses_signal(*full_model_test(fits.problem, fits.rss[other], df[other])):
-            scores, other, selection.settled = gcv, int(gcv.argmin()), False
-        if not (selection.settled or fits.complete) or scores[other] >= scores[start]:
-            return
+            scores, other, horizon = gcv, int(gcv.argmin()), None
+            if not fits.complete:
+                return Selection(scores, other)
+        # A choice of LinSelect past the horizon would give way to this one, so it is not sought.
+        selection = _linselect(fits, None if fits.restarts.size else horizon)
+        start, selection.settled, selection.parts["gcv"] = selection.index, True, gcv
+        if scores[other] >= scores[start] or fits.is_exact(start):
+            return selection
         if df[other] > df[start] and (_is_empty(fits, start) or fits.n < MANY_ROWS * df[other]):
             needed = self.threshold if _is_empty(fits, start) else 1.0
             errors = _left_out_errors(fits, start, other)
             if not is_better(errors[0], errors[1], needed):
-                return
+                return selection
         # LinSelect's space may miss signal, and then its σ is too large.
         sigma = min(selection.sigma or np.inf, fits.sigma(other))
-        _move(selection, other, "generalised cross-validation", sigma)
+        return _move(selection, other, "generalised cross-validation", sigma)
 
-    def _check_by_folds(self, fits: LeastSquaresFits, selection: Selection) -> None:
+    def _check_by_folds(self, fits: LeastSquaresFits) -> Selection:
+        selection = _linselect(fits)
+        if not (selection.settled or fits.complete) or fits.is_exact(selection.index):
+            return selection
         if (start := pruned(fits, selection.index)) != selection.index:
             _move(selection, start, "LinSelect, less steps that chance explains", None)
         statistic, p_value = full_model_test(fits.problem, fits.rss[start], fits.df[start])
         if _misses_signal(statistic, p_value):
             selection.settled = False
             if not fits.complete:
-                return
+                return selection
         elif len(fits) == 1 or fits.rss[start] < WEAK * fits.problem.tss:
-            return
+            return selection
         check = (CrossValidation(5) if fits.can_interpolate else EnoughFolds()).choose(fits)
         selection.parts["cv"], errors = check.scores, check.split_errors
         assert errors is not None
@@ -100,6 +99,31 @@ class CheckedLinSelect(Rule):
         if is_better(errors[:, start], errors[:, check.index], needed):
             _move(selection, check.index, "cross-validation", None)
             selection.error = check.error
+        return selection
+
+
+@dataclass(eq=False, repr=False)
+class _LinSelectUpTo(LinSelect):
+    """LinSelect among the spaces that are no larger than the support of the candidate `last`."""
+
+    last: int | None = None
+
+    def _spaces(self, fits: LeastSquaresFits) -> Spaces:
+        spaces = super()._spaces(fits)
+        if self.last is None or spaces.fit_dim is None:
+            return spaces
+        return replace(spaces, max_dim=min(spaces.max_dim, spaces.fit_dim[self.last] - 1))
+
+
+def _linselect(fits: LeastSquaresFits, last: int | None = None) -> Selection:
+    """Apply LinSelect, with its penalty multiplied by the design effect of any weights."""
+    rule = _LinSelectUpTo(last=last)
+    selection = rule.choose(fits)
+    if fits.problem.data.features.weights is not None:
+        rule.K *= _design_effect(fits, selection.index)
+        selection = rule.choose(fits)
+    selection.reason = "LinSelect"
+    return selection
 
 
 def pruned(pool: LeastSquaresFits, chosen: int) -> int:
@@ -142,8 +166,8 @@ def _is_empty(fits: LeastSquaresFits, index: int) -> bool:
     return bool(fits.rough_df[index] <= fits.rough_df[0])
 
 
-def _first_minimum(scores: Floats, df: Floats, restarts: Any) -> tuple[int, bool]:
-    """Return the first minimum that stands, in order of size, and whether it is known to.
+def _first_minimum(scores: Floats, df: Floats, restarts: Any) -> tuple[int, int | None]:
+    """Return the first minimum that stands, in order of size, and the candidate that shows it to.
 
     Later minima are mostly chance, and ignoring them lets a path stop with the same answer.
     """
@@ -153,7 +177,9 @@ def _first_minimum(scores: Floats, df: Floats, restarts: Any) -> tuple[int, bool
     is_record = scores < np.append(np.inf, np.minimum.accumulate(scores)[:-1])
     best = np.maximum.accumulate(np.where(is_record, np.arange(order.size), 0))
     stands = sizes > PATIENCE[0] * sizes[best] + PATIENCE[1]
-    return int(order[best[stands.argmax() if stands.any() else -1]]), bool(stands.any())
+    if not stands.any():
+        return int(order[best[-1]]), None
+    return int(order[best[stands.argmax()]]), int(order[stands.argmax()])
 
 
 def _rests_on_one_row(fits: LeastSquaresFits, index: int) -> bool:
@@ -163,7 +189,7 @@ def _rests_on_one_row(fits: LeastSquaresFits, index: int) -> bool:
     If it is an outlier in y, a column with an outlier on the same row looks like a strong signal,
     and the other rows are then predicted worse than by no fit at all.
     """
-    if _is_empty(fits, index):
+    if _is_empty(fits, index) or fits.is_exact(index):
         return False
     problem, (member, position) = fits.problem, owner(fits, index)
     if fits.n < MANY_ROWS * fits.rough_df[index]:
@@ -186,5 +212,6 @@ def _left_out_errors(fits: LeastSquaresFits, first: int, second: int, rows: Any 
     return errors[:, np.isfinite(errors).all(axis=0) & rows]
 
 
-def _move(selection: Selection, index: int, reason: str, sigma: float | None) -> None:
+def _move(selection: Selection, index: int, reason: str, sigma: float | None) -> Selection:
     selection.index, selection.sigma, selection.reason = index, sigma, reason
+    return selection
