@@ -23,6 +23,9 @@ from .components import principal_components
 from .noise import ridge_posterior
 from .rank_fits import RankFits
 
+# A ridge that keeps more than this share of the degrees of freedom gains less than its folds cost.
+_SLIGHT = 0.75
+
 
 class RankPath(LinearPath):
     """A path that multiplies out the coefficients of a rank only when they are asked for."""
@@ -67,8 +70,9 @@ class ReducedRank(MultiResponse):
         A number fixes the rank; an array is the grid that the rule chooses from. Unpenalised
         columns do not count towards it.
     l2 : float, optional
-        The ridge penalty. If "auto" chooses the rank, and q exceeds n/2 so that least squares would
-        fit much noise, empirical Bayes estimates it, given evidence of signal. Otherwise it is 0.
+        The ridge penalty. If "auto" chooses the rank, empirical Bayes estimates it, given evidence
+        of signal. It is used where least squares would fit much noise: if q exceeds n/2, or the
+        ridge would take a quarter off q. Otherwise it is 0.
     select : str or Rule
         The rule that chooses the rank. "auto" is LinSelect; or 5-fold cross-validation, with a
         ridge, clusters, or p ≥ 1.5·n.
@@ -134,11 +138,7 @@ class ReducedRank(MultiResponse):
             return float(check_scalar(self.l2, "l2", Real, min_val=0, max_val=1e300))
         if self.rank is not None or not isinstance(self._rule(), Auto) or not problem.tss:
             return 0.0
-        if 2 * principal_components(problem.design).variances.size <= problem.design.n:
-            return 0.0
-        # With no evidence of signal, factors of mere noise would be shrunk until they cost nothing.
-        posterior = ridge_posterior(problem)
-        return posterior.alpha if posterior.log_bayes_factor > 1 else 0.0
+        return _estimate_l2(problem)
 
     def _record(self, fits: Any) -> RankPath:
         return RankPath(fits)
@@ -147,3 +147,23 @@ class ReducedRank(MultiResponse):
         super()._adopt(fits, index)
         self.l2_ = fits.l2
         self.loadings_ = fits.loadings[: fits.ranks[index]].copy()
+
+
+def _estimate_l2(problem: LeastSquares) -> float:
+    """Return the ridge penalty of empirical Bayes, or 0 where least squares will do."""
+    components = principal_components(problem.design)
+    if not (variances := components.variances).size:
+        return 0.0
+    # With no evidence of signal, factors of mere noise would be shrunk until they cost nothing.
+    alpha, sigma, log_bayes_factor = ridge_posterior(problem)
+    if log_bayes_factor <= 1:
+        return 0.0
+    # That α spreads the signal over all m factors. If r of them hold it, α·r/m suits those, but
+    # lets the others fit noise, so the geometric mean is taken. r is a participation ratio.
+    gains = variances / (variances + alpha)
+    scaled = np.atleast_2d(components.coordinates(problem)) * np.sqrt(gains)
+    values = interruptible(np.linalg.svd, scaled, compute_uv=False)
+    signal = np.maximum((values / sigma) ** 2 - max(gains.sum(), gains[0] * len(scaled)), 1e-9)
+    alpha *= float(signal.sum() / np.sqrt(signal @ signal * values.size))
+    is_wide = 2 * variances.size > problem.design.n
+    return alpha if is_wide or np.mean(variances / (variances + alpha)) < _SLIGHT else 0.0

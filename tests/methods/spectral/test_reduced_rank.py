@@ -90,3 +90,13 @@ def test_no_noise_gives_the_exact_rank():
 def test_path_holds_factors_rather_than_a_matrix_per_rank():
     fit = hd.ReducedRank().fit(*draw(120, 100, 100, 3))
     assert len(pickle.dumps(fit)) < 10 * fit.coef_.nbytes
+
+
+def test_a_weak_signal_on_correlated_columns_gets_a_ridge():
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        latent = rng.standard_normal((260, 3))
+        X = latent @ rng.standard_normal((3, 28)) + 0.1 * rng.standard_normal((260, 28))
+        mean = np.outer(0.7 * latent[:, 0], [1, -1, 1, 1])
+        fit = hd.ReducedRank().fit(X[:60], mean[:60] + rng.standard_normal((60, 4)))
+        assert np.mean((fit.predict(X[60:]) - mean[60:]) ** 2) < 0.3 * mean.var()
