@@ -95,7 +95,7 @@ def for_denoised(fits: Any) -> Rule:
     """
     if fits.noise is None:
         return LinSelect()
-    if not fits.noise.is_even:
+    if fits.noise.needs_folds:
         return CrossValidation(5)
     # Values that repeat are fitted exactly by fewer than n segments, where AICc has no bound.
     rule = AICc(max_df=max(0.75 * fits.noise.n_informative, 1))

@@ -51,7 +51,8 @@ class FusedLasso(LinearMethod):
         By default a single column is a signal, and several are a design.
     select : str or Rule
         The rule that chooses the penalty. For a signal, "auto" is AICc, or LinSelect with `refit`;
-        Mallows' Cp if it is steeper than its noise; and cross-validation if the noise is uneven.
+        Mallows' Cp if it is steeper than its noise; and cross-validation if the noise is uneven
+        and no steps dwarf it.
     refit : bool
         Replace each candidate by least squares with the same change points.
 
@@ -115,7 +116,7 @@ class FusedLasso(LinearMethod):
         noise = Noise(problem, signal) if is_default else None
         if levels is None:
             alphas: Floats = _thin(np.append(jumps.mus, 0.0)) / n
-            if noise is not None and not noise.is_even:
+            if noise is not None and noise.needs_folds:
                 alphas = _spaced(alphas)
         else:
             alphas = levels["alpha"]

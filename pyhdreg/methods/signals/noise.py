@@ -10,8 +10,13 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import median_filter
 
+from ..._solvers.signals.neighbours import (
+    STEP,
+    pseudo_residuals,
+    running_medians,
+    variance_without_signal,
+)
 from ..._solvers.signals.segments import best_with_penalty
 from ..._typing import Bools, Floats, Ints
 from ...candidates import Spaces
@@ -33,7 +38,7 @@ _RATIO_BOUND = 4.9
 _MILD = 1.27
 # A fit whose residual variance is this many times the noise's has left some signal out. Mild
 # autocorrelation, which may go unnoticed, gives less: up to 0.27 at lag 1.
-_LACK_OF_FIT = 1.5
+LACK_OF_FIT = 1.5
 
 
 class Noise:
@@ -45,7 +50,9 @@ class Noise:
         The signal with its outliers pulled in, and weighted by the local precision. It is the
         signal itself unless the noise is clearly uneven or heavy-tailed, and `may_adjust`.
     variance : float
-        That of the noise in `steady`. Steps and sharp bends add to it.
+        That of the noise in `steady`.
+    steps : ndarray of int
+        The first position after each step, if steps or bends would have inflated the variance.
     n_informative : int
         The rows, less values that repeat their neighbour: those could be fitted at no cost.
     """
@@ -58,27 +65,60 @@ class Noise:
         if is_flat and not (signal.within or (is_new[1:] & is_new[:-1]).any()):
             residuals[:] = 0.0  # long runs of equal values, and no stray one, are steps alone
         self._total = float(np.mean(residuals**2)) if residuals.size >= 5 else np.inf
-        self.variance = self._total
+        self.variance, self.steps = self._total, np.empty(0, np.intp)
         if residuals.size >= _MIN_COUNT and self._total > problem.rss_floor:
+            gross, (cleared, steps) = self._total, _without_signal(signal, residuals)
+            if gross > LACK_OF_FIT * cleared > 0:
+                self._total, self.steps = cleared, steps
+            # A stretch without noise must not lower the level of the rest.
+            self.variance = self._total * residuals.size / np.count_nonzero(residuals)
             if may_adjust:
-                self._make_steady(residuals)
-            else:  # a stretch without noise must not lower the level of the rest
-                self.variance *= residuals.size / np.count_nonzero(residuals)
+                self._make_steady(residuals, gross)
 
     @property
     def is_even(self) -> bool:
         """Whether the noise may be Gaussian, of one variance."""
         return self.steady is self.signal
 
+    @property
+    def needs_folds(self) -> bool:
+        """Whether it is uneven, and no large steps would swamp the errors on rows left out."""
+        return not (self.is_even or self.steps.size)
+
+    def without_heavy_tails(self) -> Signal:
+        """Return the signal with the tails of its noise pulled in, but with its peaks and spikes.
+
+        A peak has shoulders. A spike is over twice as far out as all that trails off from the
+        noise.
+        """
+        signal, y = self.signal, self.signal.values
+        if y.size < _MIN_COUNT + 2 or self._total <= self._problem.rss_floor:
+            return signal
+        centre = self._running_medians()[1]
+        sizes = (y - centre) * np.sqrt(signal.weights / self._total)
+        far = np.flatnonzero(np.abs(sizes) > _CLIP)
+        around = y.take(far + np.array([[-1], [1], [-2], [2]]), mode="clip")
+        shoulders = (around[0] + around[1] - around[2] - around[3]) * np.sign(sizes[far]) / 2
+        far = far[shoulders < _CLIP * math.sqrt(self._total)]
+        far = far[np.argsort(np.abs(sizes[far]))]
+        ladder = np.append(_CLIP, np.abs(sizes[far]))
+        count = np.append(ladder[1:] > 2 * ladder[:-1], True).argmax()
+        if ladder[count] < _chance_bound(y.size):
+            return signal
+        far, values = far[:count], y.copy()
+        values[far] = centre[far] + (y - centre)[far] * (_CLIP / ladder[1 : count + 1])
+        return replace(signal, values=values - values @ signal.weights / signal.weights.sum())
+
     def is_far_below(self, variance: float) -> bool:
         """Tell whether residuals that have this variance must hold some signal."""
-        return variance > _LACK_OF_FIT * self.variance
+        return variance > LACK_OF_FIT * self.variance
 
     def sigma(self, rss: float, df: float) -> float:
         """Estimate the noise's standard deviation from a fit, unless that is too loose or tight."""
         variance = rss * (rss > self._problem.rss_floor) / max(self._problem.design.n - df, 1)
         is_tight = df > self.n_informative / 2 and self._total < np.inf
-        is_loose = variance > _LACK_OF_FIT * self._total
+        is_tight |= not self.is_even and self._total > LACK_OF_FIT * variance  # it fits outliers
+        is_loose = variance > LACK_OF_FIT * self._total
         return math.sqrt(self._total if is_tight or is_loose else variance)
 
     def spaces(self, dim: Ints, weight: Floats, rss: Floats, max_dim: int) -> Spaces:
@@ -94,7 +134,9 @@ class Noise:
         would also make the residuals autocorrelated, but add little to either.
         """
         steady = self.steady
-        segment = steady.spread(starts, np.arange(starts.size, dtype=np.float64))
+        segment = np.zeros(steady.values.size, np.intp)
+        segment[starts] = segment[self.steps] = 1
+        segment = segment.cumsum()
         inside = segment[4:] == segment[:-4]
         if (count := np.count_nonzero(inside)) < _MIN_COUNT:
             return False
@@ -108,13 +150,15 @@ class Noise:
     def _lagged(self) -> tuple[Floats, Floats]:
         return _pseudo_residuals(self.steady)[1:-1], _pseudo_residuals(self.steady, lag=2)
 
-    def _make_steady(self, residuals: Floats) -> None:
+    def _make_steady(self, residuals: Floats, gross: float) -> None:
         signal = self.signal
         sizes = np.abs(np.concatenate([residuals[:1], residuals, residuals[-1:]]))
         starts = _stretches(sizes, np.arange(sizes.size))
         if starts.size > 1:  # frequent steps can pass for a stretch of higher noise
-            clear = _clear_of_steps(signal, self._total)
+            clear = _clear_of_steps(signal, gross)
             starts, sizes[~clear] = _stretches(sizes, np.flatnonzero(clear)), np.nan
+        if starts.size == 1:
+            sizes[self.steps - 1] = sizes[self.steps] = np.nan
         variances = _local_variances(sizes, starts, self._total)
         values = self._without_outliers(np.sqrt(variances / signal.weights))
         if starts.size > 1 or values is not signal.values:
@@ -133,20 +177,19 @@ class Noise:
 
     def _without_outliers(self, deviations: Floats) -> Floats:
         """If one value is beyond chance from both neighbours, pull in all strays, even pairs."""
-        y = self.signal.values
-        # Gaussian noise passes this bound in at most one signal of 100.
-        bound = 1.2 * math.sqrt(2 * math.log(y.size)) + 0.7
-        if (np.abs(y - self._running_median(3)) < bound * deviations).all():
+        y, (three, five) = self.signal.values, self._running_medians()
+        if (np.abs(y - three) < _chance_bound(y.size) * deviations).all():
             return y
-        centre = self._running_median(5)
-        return y.clip(centre - _CLIP * deviations, centre + _CLIP * deviations)
+        return y.clip(five - _CLIP * deviations, five + _CLIP * deviations)
 
-    def _running_median(self, width: int) -> Floats:
-        """Return one that follows a slope to its ends, and tied rows that agree with each other."""
+    def _running_medians(self) -> Floats:
+        """Return those of 3 and 5. They follow a slope to its ends, and tied rows that agree."""
         signal, y = self.signal, self.signal.values
-        slopes = np.array([y[2] - y[3], y[-3] - y[-4]])
-        before, after = np.array([y[2], y[-3]])[:, None] + np.outer(slopes, [3, 4])
-        out = median_filter(np.concatenate([before[::-1], y, after]), width)[2:-2]
+        padded, out = np.empty(y.size + 4), np.empty((2, y.size))
+        padded[2:-2], first, last = y, y[2] - y[3], y[-3] - y[-4]
+        padded[:2] = y[2] + 4 * first, y[2] + 3 * first
+        padded[-2:] = y[-3] + 3 * last, y[-3] + 4 * last
+        running_medians(padded, out[0], out[1])
         if signal.positions.index.size > y.size:
             # One stray row among those at a position gives four times this spread.
             spread = (signal.positions.counts - 1) * signal.weights * (y - out) ** 2 / 4
@@ -156,12 +199,25 @@ class Noise:
 
 def _pseudo_residuals(signal: Signal, lag: int = 1) -> Floats:
     """Return one for each position but the first and last `lag`."""
-    x, y, spreads = signal.positions.values, signal.values, 1 / signal.weights
-    before, here, after = slice(-2 * lag), slice(lag, -lag), slice(2 * lag, None)
-    share = (x[here] - x[before]) / (x[after] - x[before])
-    errors = (y[here] - y[before]) - share * (y[after] - y[before])
-    variances = spreads[here] + (1 - share) ** 2 * spreads[before] + share**2 * spreads[after]
-    return errors / np.sqrt(variances)
+    out = np.empty(max(signal.values.size - 2 * lag, 0))
+    pseudo_residuals(signal.positions.values, signal.values, signal.weights, lag, out)
+    return out
+
+
+def _without_signal(signal: Signal, residuals: Floats) -> tuple[float, Ints]:
+    """Return the variance away from steps and wide gaps, and the first position after each step."""
+    x = signal.positions.values
+    x, stride = x / signal.positions.span, 1 + x.size // 256
+    products = (x[1:-1:stride] - x[:-2:stride]) * (x[2::stride] - x[1:-1:stride])
+    narrow = np.partition(products, products.size // 4)[products.size // 4]
+    work = np.zeros((3, x.size + 1))
+    variance = variance_without_signal(x, signal.values, residuals, narrow, work)
+    return variance, 1 + np.flatnonzero(work[1] > STEP * math.sqrt(variance))
+
+
+def _chance_bound(count: int) -> float:
+    """Return a distance from the running median that Gaussian noise passes in 1 signal of 100."""
+    return 1.2 * math.sqrt(2 * math.log(count)) + 0.7
 
 
 def _stretches(sizes: Floats, used: Ints) -> Ints:

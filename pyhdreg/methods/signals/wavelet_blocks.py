@@ -50,7 +50,8 @@ class WaveletBlocks(Method):
         the same value. That damps the ripples near jumps. With 1 it is a projection.
     select : str or Rule
         The rule that chooses how many blocks to keep. "auto" is LinSelect, with σ from neighbouring
-        values if many of them repeat, or if the signal needs most of the blocks.
+        values if many of them repeat, or if the signal needs most of the blocks. It first pulls
+        heavy tails in to 2.5σ from a running median, but keeps peaks and clear spikes.
     random_state : int
         The seed of the folds, if the rule has any.
 
@@ -89,8 +90,9 @@ class WaveletBlocks(Method):
         check_scalar(size, "block_size", Integral, min_val=1)
         check_scalar(self.n_shifts, "n_shifts", Integral, min_val=1)
         is_default = isinstance(self._rule(), Auto) and not self._levels()
-        # Spikes and rough stretches are what wavelets are for: they are not taken for noise.
+        # Rough stretches are what wavelets are for: they are not taken for uneven noise.
         noise = Noise(problem, signal, may_adjust=False) if is_default else None
+        given, signal = signal, signal if noise is None else noise.without_heavy_tails()
         basis = Blocks(1 / signal.weights, taps, size)
         unshifted = basis.transform(signal.values, 0)
         order = np.argsort(-unshifted.energies, kind="stable")
@@ -107,6 +109,9 @@ class WaveletBlocks(Method):
             noise=noise,
             basis=basis,
             signal=signal,
+            pulled_in=0.0
+            if signal is given
+            else float(given.weights @ (given.values - signal.values) ** 2),
             unshifted=unshifted,
             order=order,
             shifts=sorted({step * k % length for k in range(self.n_shifts)} - {0}),

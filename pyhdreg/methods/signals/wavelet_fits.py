@@ -78,6 +78,8 @@ class BlockFits(LeastSquaresFits):
     noise: Noise | None
     basis: Blocks
     signal: Signal
+    #: The sum of squares by which that differs from the data, if its tails were pulled in.
+    pulled_in: float
     unshifted: Transform
     #: Its blocks, by decreasing ρ².
     order: Ints
@@ -135,7 +137,7 @@ class BlockFits(LeastSquaresFits):
     def sigma(self, index: int, error: float | None = None) -> float:
         if self.noise is None:
             return super().sigma(index)
-        return self.noise.sigma(self.rss[index], self.df[index])
+        return self.noise.sigma(self.rss[index] + self.pulled_in, self.df[index])
 
     def is_autocorrelated(self, index: int) -> bool:
         """Wavelets take autocorrelation for signal."""

@@ -86,3 +86,37 @@ def test_a_trend_steeper_than_the_noise_is_followed(make):
     fitted = fit(make(), mean + np.random.default_rng(0).standard_normal(200))
     assert risk(fitted, mean) < 2
     assert_allclose(fitted.sigma_, 1, rtol=0.3)
+
+
+@pytest.mark.parametrize("make", ESTIMATORS)
+@pytest.mark.parametrize("name", ["Gaussian", "counts", "t(3)"])
+def test_many_large_steps_are_not_noise(make, name):
+    mean, fits, deviations = 60.0 * (np.arange(300) // 15 % 2), [], []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        noise = {"Gaussian": rng.standard_normal(300), "t(3)": rng.standard_t(3, 300)}
+        y = mean + noise[name] if name in noise else rng.poisson(mean)
+        fits.append(fit(make(), y))
+        deviations.append(np.std(y - mean))
+    assert_allclose(np.median([each.sigma_ for each in fits]), np.median(deviations), rtol=0.2)
+    assert np.median([risk(each, mean) for each in fits]) < 1.3 * np.median(deviations) ** 2
+
+
+def test_frequent_steps_are_not_autocorrelation():
+    mean = 10.0 * (np.arange(90) // 3 % 2)
+    y = mean + np.random.default_rng(0).standard_normal(90)
+    assert risk(fit(hd.Segmentation(), y), mean) < 1
+
+
+def test_wavelets_do_not_copy_heavy_tails():
+    mean, risks = 10 * np.sin(np.linspace(0, 2 * np.pi, N)), []
+    for seed in range(9):
+        y = mean + NOISES["t(3)"](np.random.default_rng(seed))
+        risks.append(risk(fit(hd.WaveletBlocks(), y), mean))
+    assert np.median(risks) < 0.05 * 3
+
+
+def test_wavelets_keep_clear_spikes():
+    mean = 20.0 * (np.arange(N) % 100 == 50)
+    fitted = fit(hd.WaveletBlocks(), mean + np.random.default_rng(0).standard_normal(N))
+    assert fitted.values_[50::100].min() > 14
