@@ -77,8 +77,10 @@ def study(sizes, runs, rules):
         sigmas = np.repeat(mean.std() / np.array(RATIOS), runs)
         responses = mean[:, None] + sigmas * rng.standard_normal((n, sigmas.size))
         judged = {"Default": make()._rule(), **rules}
-        # Every response needs the same candidates, so the grid of degrees is given.
+        # Every response needs the same candidates, so the grids that could go on are given.
         grid = {"degree": np.arange(n // 2 + 1)} if make is hd.BasisProjection else {}
+        if make is hd.KernelRidge:
+            grid = {key: np.unique(at) for key, at in make().path(x[:, None], mean).levels.items()}
         fit = make(select=Referee(mean, judged), **grid).fit(x[:, None], responses)
         table, shape = fit.selection_, (len(RATIOS), runs, -1)
         losses = table["score"].to_numpy().reshape(shape)

@@ -6,8 +6,15 @@ They are an array (3, fits): the sum of all but the largest, the second largest,
 import numpy as np
 
 from .._typing import Floats
+from ..design import Problem
 
 REST, SECOND, LARGEST = range(3)
+
+
+def typical_weight(problem: Problem) -> float:
+    """Return the median weight of a row. A few heavy rows take it far below the mean, of 1."""
+    weights = problem.data.features.weights
+    return 1.0 if weights is None else float(np.median(weights))
 
 
 def add_squares(sums: Floats, squares: Floats) -> None:

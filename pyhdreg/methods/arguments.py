@@ -10,14 +10,15 @@ from .._typing import Floats
 from ..candidates import Levels
 
 
-def read_grid(values: Any, argument: str) -> Floats:
+def read_grid(values: Any, argument: str, finite: bool = True) -> Floats:
     """Check one or more non-negative values; return them in increasing order, without repeats."""
     try:
         grid = np.array(values, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{argument} must be a number or an array of numbers.") from error
     grid.sort()
-    if grid.ndim > 1 or not grid.size or not 0 <= grid[0] <= grid[-1] < np.inf:
+    is_valid = grid.ndim == 1 and grid.size and 0 <= grid[0] <= grid[-1]
+    if not is_valid or (finite and grid[-1] == np.inf):
         raise ValueError(f"{argument} must be one or more finite numbers, 0 or more: got {values}.")
     return grid if (grid[1:] > grid[:-1]).all() else np.unique(grid)
 

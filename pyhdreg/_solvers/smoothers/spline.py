@@ -17,6 +17,8 @@ LANES = 64
 _A, _B, _C, _D, _U, _V, _P, _Q = range(0, 8 * LANES, LANES)
 # The left-hand states are kept for this many knots at a time, so that they stay in the cache.
 _BLOCK = 128
+# A penalty on the slope that leaves none.
+_FLAT = 1e40
 
 
 @inner_kernel
@@ -62,10 +64,11 @@ def smooth(
 ) -> None:
     """Minimise Σ w·(y − f)² + ∫f″²/slack, for up to `LANES` values of `slack`.
 
-    `gaps` (k + 1,) are the distances between the k knots, with a 0 at each end. The residual sum
-    of squares, the trace and the three leave-one-out sums of `candidates.left_out` go into `sums`
-    (5, penalties). Unless it is empty, `curves` (3, k, penalties) gets the values, the slopes and
-    the leverages per unit of weight.
+    A slack of 0 gives the mean. `gaps` (k + 1,) are the distances between the k knots, with a 0 at
+    each end. `sums` (7, penalties) gets the residual sum of squares, the trace, the three sums of
+    `candidates.left_out`, the objective, and the squares by which f, halfway between two knots, is
+    outside its values at them. Unless it is empty, `curves` (3, k, penalties) gets the values, the
+    slopes and the leverages per unit of weight.
 
     Unless it is empty, `ties` (2, k) has each knot's number of rows, all of weight 1, and their
     variance. Those of one knot are given equal shares of their leave-one-out error.
@@ -74,9 +77,10 @@ def smooth(
     n_blocks = (k - 1) // _BLOCK + 1
     starts, left = np.zeros((n_blocks, 8 * LANES)), np.empty((min(k, _BLOCK) + 1, 8 * LANES))
     right, here = np.zeros((2, 8 * LANES)), np.empty(4 * LANES)
-    if k == 1:  # nothing else would pin the slope down
-        for i in range(count):
-            starts[0, _C + i] = 1.0
+    after = np.zeros(2 * LANES)  # the value and the slope at the next knot
+    for i in range(count):
+        if k == 1 or slack[i] == 0:
+            starts[0, _C + i] = _FLAT
 
     for step in range(2 * n_blocks - 1):
         # The way out only notes the state at the start of each block, for the way back.
@@ -98,6 +102,12 @@ def smooth(
                 sums[0, i] += weight * here[i] ** 2
                 sums[1, i] += weight * here[2 * LANES + i]
                 here[3 * LANES + i] = weight * here[3 * LANES + i] ** 2
+            for i in range(count):
+                value, slope = y[j] - here[i], here[LANES + i]
+                bulge = abs(slope - after[LANES + i]) * (gaps[j + 1] / 8)
+                sums[5, i] += weight * y[j] * here[i]
+                sums[6, i] += max(bulge - abs(value - after[i]) / 2, 0.0) ** 2
+                after[i], after[LANES + i] = value, slope
             if ties.shape[1] and ties[0, j] > 1:
                 for i in range(count):
                     square = (ties[1, j] + here[i] ** 2) / (1 - here[2 * LANES + i]) ** 2

@@ -16,7 +16,8 @@ from ...candidates.spectral import CHAIN_WEIGHT
 from ...design import Features
 from ...design.storage import blocks
 from ...design.threads import interruptible
-from .base import Model, SmootherFits, check_size, without_bias
+from .base import Model, SmootherFits, check_size
+from .noise import without_bias
 from .points import Sites, spatial_order
 
 #: The most rows for LinSelect, which takes two singular value decompositions per candidate.
@@ -128,7 +129,7 @@ class LocalFits(SmootherFits):
             # Each row is its own fit. Its neighbour misses it by the noise of both.
             is_noisy = self.loo_error[index] > self.problem.rss_floor
             own = float(np.sqrt(self.loo_error[index] / 2)) if is_noisy else 0.0
-        return without_bias(own, self, index)
+        return without_bias(own, self, self.sites, index)
 
     def model(self, which: Ints) -> Model:
         return partial(self._around.predict, self._values[which], float(self.problem.mean))

@@ -4,23 +4,21 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._typing import Floats, Ints
-from ...candidates import LeastSquaresFits
+from ...candidates import LeastSquaresFits, Levels
 from ...candidates.left_out import LARGEST, REST, add_squares
 from ...design import Features
 from ...design.storage import blocks
 from ...design.unseen import average_over_levels
-from ...rules import Rule
+from ...rules import Rule, Selection
 from ...summary import Summary
 from ..arguments import read_grid
 from ..base import Method
-from ..signals.noise import Noise
-from ..signals.signal import Signal
 
 #: Some fitted functions, which give predictions (functions, rows). It can be pickled.
 Model = Callable[[Features], Floats]
@@ -87,6 +85,15 @@ class Smoother(Method):
     select: str | Rule = "auto"
     random_state: int | None = 0
 
+    def _further(self, fits: Any, index: int) -> Levels | None:
+        """Return a longer grid, if the choice is at an end of the default one that can go on."""
+        return None
+
+    def _finish(self, fits: Any, selection: Selection) -> Self:
+        while levels := self._further(fits, selection.index):
+            fits, selection = self._rule().run(self._propose(fits.problem, levels))
+        return super()._finish(fits, selection)
+
     def _adopt(self, fits: SmootherFits, index: int) -> None:
         self._model, self.df_ = fits.model(np.array([index])), float(fits.df[index])
 
@@ -97,15 +104,6 @@ class Smoother(Method):
         summary = super()._summary()
         summary.facts["degrees of freedom"] = self.df_
         return summary
-
-
-def without_bias(own: float, fits: SmootherFits, index: int) -> float:
-    """Return σ from neighbouring values, if on a line they show that the fit's `own` holds bias."""
-    problem = fits.problem
-    if len(fits) == 1 or problem.design.p > 1:
-        return own
-    noise = Noise(problem, Signal.of(problem, type(fits.method).__name__), may_adjust=False)
-    return min(own, noise.sigma(fits.rss[index], fits.df[index]))
 
 
 def check_size(count: int, limit: int, what: str, instead: str) -> None:

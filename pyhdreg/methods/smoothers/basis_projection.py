@@ -1,14 +1,11 @@
 """Least squares on the first functions of a basis."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from itertools import combinations, pairwise, product
-from math import comb
-from typing import Self
+from itertools import pairwise
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
 from ..._solvers.triangle import invert_lower
@@ -19,7 +16,9 @@ from ...design import Data, Features, LeastSquares, distinct_rows
 from ...design.storage import blocks
 from ...design.threads import interruptible, matmul
 from ..arguments import read_choice, read_counts
-from .base import Model, Smoother, SmootherFits, without_bias
+from .base import Model, Smoother, SmootherFits
+from .families import FAMILIES, Family
+from .noise import without_bias
 from .points import Frame, Sites
 
 #: The most functions times rows, and the most functions; on the default grid, and at all.
@@ -27,75 +26,6 @@ _DEFAULT_SIZE, MAX_SIZE = (50_000_000, 600), (200_000_000, 5000)
 
 # A combination of functions is dropped if it is this much smaller on the rows than elsewhere.
 _DEPENDENT = 1e-7
-
-
-def _cosines(u: Floats, degree: int) -> Floats:
-    return np.cos(np.outer(np.pi * np.arange(1, degree + 1), u.clip(0, 1)))
-
-
-def _waves(u: Floats, degree: int) -> Floats:
-    angles = np.outer(2 * np.pi * np.arange(1, degree + 1), u)
-    return np.stack([np.cos(angles), np.sin(angles)], axis=1).reshape(-1, u.size)
-
-
-def _polynomials(u: Floats, degree: int) -> Floats:
-    return legvander(2 * u - 1, degree).T[1:]
-
-
-def _steps(u: Floats, degree: int) -> Floats:
-    out, rows = np.zeros((2**degree - 1, u.size)), np.arange(u.size)
-    # A point on the edge of a cell goes to the right, whichever way it was rounded.
-    u = (u + 1e-9).clip(0, 1 - 1e-9)
-    for level in range(degree):
-        cell, half = np.divmod((u * 2 ** (level + 1)).astype(np.intp), 2)
-        out[2**level - 1 + cell, rows] = (1 - 2 * half) * 2 ** (level / 2)
-    return out
-
-
-@dataclass(frozen=True)
-class _Family:
-    """Functions on [0, 1]: how to evaluate them up to a degree, the constant aside."""
-
-    evaluate: Callable[[Floats, int], Floats]
-    #: Degree d has ``first * growth ** (d - 1)`` functions.
-    first: int = 1
-    growth: int = 1
-
-    def count(self, degree: int, dimensions: int) -> int:
-        """Return the number of products of functions whose degrees add up to `degree`."""
-        return sum(
-            comb(dimensions, used)
-            * comb(degree - 1, used - 1)
-            * self.first**used
-            * self.growth ** (degree - used)
-            for used in range(1, min(degree, dimensions) + 1)
-        )
-
-    def products(self, u: Floats, degree: int) -> Floats:
-        """Return those products (functions, rows) at `u` (dimensions, rows), degree by degree."""
-        single = [self.evaluate(column, degree) for column in u]
-        if len(u) == 1:
-            return single[0]
-        ends = np.cumsum([0, *(self.count(d, 1) for d in range(1, degree + 1))])
-        out = [np.empty((0, u.shape[1]))]
-        for total in range(1, degree + 1):
-            for used in range(1, min(total, len(u)) + 1):
-                cuts = combinations(range(1, total), used - 1)
-                for cut, axes in product(cuts, combinations(range(len(u)), used)):
-                    block = np.ones((1, u.shape[1]))
-                    for axis, d in zip(axes, np.diff([0, *cut, total]), strict=True):
-                        block = block[:, None] * single[axis][ends[d - 1] : ends[d]]
-                        block = block.reshape(-1, u.shape[1])
-                    out.append(block)
-        return np.concatenate(out)
-
-
-_FAMILIES = {
-    "cosine": _Family(_cosines),
-    "fourier": _Family(_waves, first=2),
-    "polynomial": _Family(_polynomials),
-    "haar": _Family(_steps, growth=2),
-}
 
 
 @dataclass(eq=False, repr=False)
@@ -145,34 +75,25 @@ class BasisProjection(Smoother):
     def _levels(self) -> Levels | None:
         return read_counts(self.degree, "degree")
 
-    def _fit(self, data: Data) -> Self:
-        if self.degree is not None:
-            return super()._fit(data)
-        problem = self._problem(data)
-        fits, selection = self._rule().run(self._propose(problem, None))
-        if selection.index >= 0.8 * (len(fits) - 1):
-            fits, selection = self._rule().run(self._propose(problem, None, share=1.0))
-        return self._finish(fits, selection)
+    def _further(self, fits: "ProjectionFits", index: int) -> Levels | None:
+        if self.degree is not None or index < 0.8 * (len(fits) - 1):
+            return None
+        levels = _grid(fits.functions.family, fits.sites, fits.n, share=1.0)
+        return levels if levels["degree"].size > len(fits) else None
 
-    def _propose(
-        self, problem: LeastSquares, levels: Levels | None, share: float = 0.5
-    ) -> Iterator["ProjectionFits"]:
-        family = _FAMILIES[read_choice(self.basis, list(_FAMILIES), "basis")]
+    def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator["ProjectionFits"]:
+        family = FAMILIES[read_choice(self.basis, list(FAMILIES), "basis")]
         features, n, root = problem.data.features, problem.design.n, problem.design.sqrt_weights
         sites = Sites.of(features, standardize=False)
         dimensions = sites.frame.columns.size
-        if levels is None:
-            most = min(_DEFAULT_SIZE[0] // n, _DEFAULT_SIZE[1])
-            sizes = _sizes(family, dimensions, most, enough=min(share * n, len(sites) - 1))
-            levels = {"degree": np.arange(sizes.size)}
-        else:
-            most, degree = min(MAX_SIZE[0] // n, MAX_SIZE[1]), levels["degree"][-1]
-            sizes = _sizes(family, dimensions, most, degree=degree)
-            if dimensions and sizes.size <= degree:
-                raise ValueError(
-                    f"degree={degree} needs more than {most:,} functions, the limit for {n:,} "
-                    "rows. Lower it, or use SmoothingSpline, KNearest or SparseAdditive."
-                )
+        levels = levels or _grid(family, sites, n, share=0.5)
+        most, degree = min(MAX_SIZE[0] // n, MAX_SIZE[1]), levels["degree"][-1]
+        sizes = _sizes(family, dimensions, most, degree=degree)
+        if dimensions and sizes.size <= degree:
+            raise ValueError(
+                f"degree={degree} needs more than {most:,} functions, the limit for {n:,} "
+                "rows. Lower it, or use SmoothingSpline, KNearest or SparseAdditive."
+            )
         if (key := ("projection", family, sizes.size)) not in features.cache:
             functions = _Functions(sites.frame, *_ranges(sites), family, sizes)
             features.cache[key] = functions, _Orthonormal(functions(features), sizes, root)
@@ -185,11 +106,18 @@ class BasisProjection(Smoother):
             basis=basis,
             gains=1.0 * (np.arange(ranks[-1]) < ranks[:, None]),
             functions=functions,
+            sites=sites,
         )
 
 
+def _grid(family: Family, sites: Sites, n: int, share: float) -> Levels:
+    """Return the degrees up to a number of functions that is some `share` of the rows."""
+    most, enough = min(_DEFAULT_SIZE[0] // n, _DEFAULT_SIZE[1]), min(share * n, len(sites) - 1)
+    return {"degree": np.arange(_sizes(family, sites.frame.columns.size, most, enough).size)}
+
+
 def _sizes(
-    family: _Family, dimensions: int, most: int, enough: float = np.inf, degree: float = np.inf
+    family: Family, dimensions: int, most: int, enough: float = np.inf, degree: float = np.inf
 ) -> Ints:
     """Count the functions up to degree 0, 1, ..., to `enough` or `degree` but not past `most`."""
     sizes = [0]
@@ -214,13 +142,17 @@ class _Functions:
     frame: Frame
     starts: Floats
     lengths: Floats
-    family: _Family
+    family: Family
     #: The number of functions up to each degree.
     sizes: Ints
 
     def __call__(self, features: Features, coefs: Floats | None = None) -> Floats:
         """Return the functions (functions, rows), or their combinations by `coefs`."""
-        u, out = ((self.frame(features) - self.starts) / self.lengths).T, []
+        return self.at(self.frame(features), coefs)
+
+    def at(self, points: Floats, coefs: Floats | None = None) -> Floats:
+        """Do the same for points in the frame."""
+        u, out = ((points - self.starts) / self.lengths).T, []
         for part in blocks(u.shape[1], self.sizes[-1]):
             block = self.family.products(u[:, part], self.sizes.size - 1)
             out.append(block if coefs is None else coefs @ block)
@@ -292,11 +224,21 @@ class ProjectionFits(SpectralFits, SmootherFits):
 
     basis: _Orthonormal
     functions: _Functions
+    sites: Sites
 
     can_interpolate = SmootherFits.can_interpolate
 
+    def offers(self) -> set[str]:
+        return super().offers() | ({"swings"} if self.sites.on_line else set())
+
     def sigma(self, index: int, error: float | None = None) -> float:
-        return without_bias(super().sigma(index), self, index)
+        return without_bias(super().sigma(index), self, self.sites, index)
+
+    @cached_property
+    def swings(self) -> Floats:
+        """How far each fit overshoots between the positions."""
+        coefs = self.shrunk @ self.basis.mixing[:, 1:]
+        return self.sites.swings(lambda points: self.functions.at(points, coefs))
 
     def model(self, which: Ints) -> Model:
         sizes = self.functions.sizes[: self.levels["degree"][which].max() + 1]

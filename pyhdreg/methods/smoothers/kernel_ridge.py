@@ -25,6 +25,7 @@ from .base import (
     check_size,
     read_bandwidths,
 )
+from .noise import without_bias
 from .points import Frame, Sites, squared_distances
 
 #: The most distinct rows.
@@ -32,6 +33,9 @@ MAX_ROWS = 4000
 
 # An eigenvalue below this share of the kernel's trace is mostly rounding error.
 _NEGLIGIBLE = 1e-14
+# The default grids go on no further than this α, and this bandwidth in radii of the data. There
+# all that tells the kernel from a polynomial is near rounding error.
+_LEAST_ALPHA, _WIDEST = 100 * _NEGLIGIBLE, 30
 
 
 # Each kernel is a function of r², the squared distance over the bandwidth's square. It may
@@ -69,7 +73,7 @@ class KernelRidge(Smoother):
     alpha, bandwidth : float or array, optional
         A number fixes the parameter; arrays give the grid that the rule chooses from. The
         bandwidth h is in the units of a single column, and in standard deviations for several
-        that are standardised.
+        that are standardised. The default grids go on while an end of them is chosen.
     kernel : {"matern", "gaussian", "laplace"}
         With r the distance over h: Matérn's kernel of order 5/2, exp(−r²/2), or exp(−r).
     select : str or Rule
@@ -150,13 +154,34 @@ class KernelRidge(Smoother):
             )
         yield KernelFits(method=self, problem=problem, levels=levels, members=families)
 
+    def _further(self, fits: Any, index: int) -> Levels | None:
+        if len(fits) == 1:
+            return None
+        sites, step = fits.sites, self._step
+        widths, alphas = (np.unique(fits.levels[name])[::-1] for name in ("bandwidth", "alpha"))
+        width, alpha = fits.levels["bandwidth"][index], fits.levels["alpha"][index]
+        if self.alpha is None and alpha == alphas[-1] > 1.5 * _LEAST_ALPHA:
+            return _pairs(widths, np.append(alphas, alpha * 10 ** -(np.arange(1, 10) / 3)))
+        # A fit that is hardly more than the mean is the same at any bandwidth.
+        if self.bandwidth is not None or fits.df[index] < fits.problem.design.n_free + 0.5:
+            return None
+        if width == widths[0] < _WIDEST * sites.radius:
+            return _pairs(np.append(width * step, widths), alphas)
+        if width == widths[-1] > sites.spacing:
+            return _pairs(np.append(widths, width / step), alphas)
+        return None
+
+    @property
+    def _step(self) -> float:
+        """The ratio of bandwidths. With the rougher kernels, α makes up for an error in them."""
+        return 2.0 if self.kernel == "gaussian" else 3.0
+
     def _grid(self, sites: Sites) -> Levels:
         alphas = 10 ** -np.arange(-1.0, 9.1, 1 / 3)
         # Below a few spacings, a kernel no longer reaches across the gaps between the rows.
         widest = 4 * sites.radius
         narrowest = sites.spacing * (4 if sites.on_line else 0.5)
-        # With the rougher kernels, α can make up for much of an error in the bandwidth.
-        step = 2.0 if self.kernel == "gaussian" else 3.0
+        step = self._step
         count = np.log(np.clip(widest / narrowest, step, 2000)) / np.log(step)
         widths = widest / step ** np.arange(count + 0.1)
         return _pairs(
@@ -182,7 +207,10 @@ class Expansions:
     intercepts: Floats
 
     def __call__(self, features: Features) -> Floats:
-        queries = self.frame(features)
+        return self.at(self.frame(features))
+
+    def at(self, queries: Floats) -> Floats:
+        """Return the values (functions, points) at points in the frame."""
         out = np.empty((len(self.coefs), len(queries)))
         points, queries = self.points / self.width, queries / self.width
         for part in blocks(len(queries), 32 * len(points), least=64):  # to stay in the cache
@@ -201,7 +229,18 @@ class KernelFits(Pool, SmootherFits):
     members: list[Any]
 
     def offers(self) -> set[str]:
-        return super().offers() | {"evidence"}
+        return super().offers() | {"evidence"} | ({"swings"} if self.sites.on_line else set())
+
+    @property
+    def sites(self) -> Sites:
+        """The distinct rows."""
+        return self.members[0].sites
+
+    @cached_property
+    def swings(self) -> Floats:
+        """How far each fit overshoots between the positions."""
+        models = (family.model(np.arange(len(family))) for family in self.members)
+        return np.concatenate([self.sites.swings(model.at) for model in models])
 
     @cached_property
     def loo_squares(self) -> Floats:
@@ -214,6 +253,9 @@ class KernelFits(Pool, SmootherFits):
         Unlike errors at the rows, it sees the variance of a fit in the gaps between them.
         """
         return np.concatenate([family.evidence() for family in self.members])
+
+    def sigma(self, index: int, error: float | None = None) -> float:
+        return without_bias(super().sigma(index), self, self.sites, index)
 
     def _held_out_losses(self, train: Ints, test: Ints) -> Floats:
         return SmootherFits._held_out_losses(self, train, test)  # one refit serves all families

@@ -37,7 +37,8 @@ class KNearest(Smoother):
     ----------
     n_neighbors : int or array of int, optional
         A number fixes k; an array is the grid that the rule chooses from. By default the grid
-        grows by about 15% a step, up to n. In several dimensions it ends by max(50, 2·10⁸/n).
+        grows by about 15% a step, up to n. In several dimensions it goes on only while its largest
+        k is the best, and skips from max(50, 2·10⁸/n) to n.
     select : str or Rule
         The rule that chooses k. "auto" is leave-one-out error, guarded. LinSelect takes
         up to 1,000 rows.
@@ -72,27 +73,33 @@ class KNearest(Smoother):
             raise ValueError(f"n_neighbors must be 1 or more: got {self.n_neighbors}.")
         return {"n_neighbors": levels["n_neighbors"][::-1].copy()}
 
+    def _further(self, fits: "NearestFits", index: int) -> Levels | None:
+        if self.n_neighbors is not None or index != 1:
+            return None
+        last = fits.levels["n_neighbors"][1]
+        sizes = _grid(fits.sites, fits.n, 4 * last)
+        return {"n_neighbors": sizes} if sizes[1] > last else None
+
     def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator["NearestFits"]:
         features, n = problem.data.features, problem.design.n
         sites = Sites.of(features, self.standardize)
         if sites.points.shape[1] > _FEW_DIMENSIONS:
             what = f"KNearest, in more than {_FEW_DIMENSIONS} dimensions,"
             check_size(len(sites), MAX_PAIRWISE, what, "fewer columns, or SparseAdditive,")
-        levels = levels or {"n_neighbors": _grid(sites, n)}
+        # The best k grows as this power of n for a smooth function.
+        enough = max(200, 3 * n ** (4 / (4 + sites.points.shape[1])))
+        levels = levels or {"n_neighbors": _grid(sites, n, enough)}
         # A fold may have fewer rows than a size that suits them all, and then takes what it has.
         if features.whole is None and (size := levels["n_neighbors"][0]) > n:
             raise ValueError(f"n_neighbors={size} needs {size} rows, but got {n} sample(s).")
         yield NearestFits(method=self, problem=problem, levels=levels, sites=sites)
 
 
-def _grid(sites: Sites, n: int) -> Ints:
-    most = n
-    if not sites.on_line:
-        # The best k grows as this power of n for a smooth function.
-        enough = max(200, 3 * n ** (4 / (4 + sites.points.shape[1])))
-        most = int(min(n, enough, max(50, _MAX_LISTED / n)))
+def _grid(sites: Sites, n: int, most: float) -> Ints:
+    """Return n, which gives the mean, and sizes from `most` down to 1."""
+    most = n if sites.on_line else int(min(n, most, max(50, _MAX_LISTED / n)))
     sizes = np.geomspace(1, most, 1 + int(np.ceil(np.log(most) / np.log(1.15))))
-    return np.unique(sizes.round().astype(np.intp))[::-1].copy()
+    return np.union1d(sizes.round().astype(np.intp), n)[::-1].copy()
 
 
 class Nearest(Neighbourhoods):
@@ -105,8 +112,11 @@ class Nearest(Neighbourhoods):
             sizes = np.ascontiguousarray(levels)
             nearest_on_line(x, running, starts, queries.ravel(), own, sizes, sites.tie, out)
             return out
-        order = np.argsort(levels)
-        out[:, order] = self._search(levels[order], queries, own, int(levels.max()) + 2)
+        # All the rows need no search.
+        own_sums = np.array([self.totals[own], sites.pooled.weights[own]]) * (own >= 0)
+        out[:] = (self._grand_totals - own_sums)[[0, 1, 1], None]
+        if (order := self._searched(levels)).size:
+            out[:, order] = self._search(levels[order], queries, own, int(levels[order[-1]]) + 2)
         return out
 
     def shares(self, level: int) -> Floats:
@@ -122,7 +132,12 @@ class Nearest(Neighbourhoods):
         if self._visits_all:
             return min(8 * count, BLOCK // 64)
         # In many dimensions a query visits most sites, and a tile should still be brief.
-        return max(8 * (int(levels.max()) + 2), count * dimensions // 256 * (dimensions > 6))
+        most = int(levels[self._searched(levels)].max(initial=0))
+        return max(8 * (most + 2), count * dimensions // 256 * (dimensions > 6))
+
+    def _searched(self, levels: Ints) -> Ints:
+        """Return the places of the sizes that leave some rows out, the smallest first."""
+        return np.argsort(levels)[: np.count_nonzero(levels < self.sites.pooled.index.size)]
 
     def _search(self, sizes: Ints, queries: Floats, own: Ints, wanted: int) -> Floats:
         """Sum over the `wanted` nearest sites, and over more where a tie runs past those."""
@@ -163,6 +178,10 @@ class Nearest(Neighbourhoods):
             select(cdist(queries[may_tie], points, "sqeuclidean"), wanted, *again)
             squares[may_tie], found[may_tie] = again
         return squares, found
+
+    @cached_property
+    def _grand_totals(self) -> Floats:
+        return np.array([[self.totals.sum()], [self.sites.pooled.weights.sum()]])
 
     @cached_property
     def _tree(self) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """The rows of X as points, between which distances are measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,8 @@ from ...design.positions import Positions
 
 #: In more dimensions than this, a matrix product is the quicker way to distances.
 FEW_DIMENSIONS = 10
+# A fit is looked at in so many gaps at most.
+_WIDE_GAPS = 32
 
 
 def squared_distances(left: Floats, right: Floats) -> Floats:
@@ -108,6 +111,20 @@ class Sites:
     def on_line(self) -> bool:
         """Whether there is a single dimension."""
         return self.points.shape[1] == 1
+
+    def swings(self, fits: Callable[[Floats], Floats]) -> Floats:
+        """Sum the squares by which fits, halfway across a wide gap, are beyond both of its ends.
+
+        The sites are on a line, and `fits` gives values (fits, points).
+        """
+        gaps = np.diff(self.points[:, 0])
+        # The margin keeps rounding from telling equal gaps apart.
+        wide = np.flatnonzero(gaps > 1.001 * np.sort(np.append(0, gaps))[-_WIDE_GAPS:][0])
+        ends = self.points[wide], self.points[wide + 1]
+        values = fits(np.concatenate([*ends, (ends[0] + ends[1]) / 2, self.points[:1]]))
+        left, right, middle = np.split(values[:, :-1], 3, axis=1)
+        beyond = np.abs(middle - (left + right) / 2) - np.abs(left - right) / 2
+        return (np.maximum(beyond, 0.0) ** 2).sum(axis=1)
 
     @cached_property
     def radius(self) -> float:

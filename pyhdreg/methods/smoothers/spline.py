@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import exprel
 
 from ..._solvers.smoothers.spline import LANES, smooth
 from ..._typing import Floats, Ints
 from ...candidates import Levels, Spaces
+from ...candidates.left_out import typical_weight
 from ...candidates.spectral import Basis, SpectralFits
 from ...design import Features, LeastSquares
 from ...design.positions import Positions, read_column
 from ...design.threads import interruptible
+from ..arguments import read_grid
 from .base import Smoother, SmootherFits, check_size
 
 #: The most distinct positions for LinSelect, which needs the eigenvectors of the smoother.
@@ -31,10 +34,11 @@ class SmoothingSpline(Smoother):
     ----------
     alpha : float or array, optional
         A number fixes the penalty; an array is the grid that the rule chooses from. By default it
-        is halved step by step, from a straight line almost to interpolation.
+        is halved step by step, from a straight line almost to interpolation. Before the line comes
+        the mean of y, for which α is ``np.inf``.
     select : str or Rule
-        The rule that chooses the penalty. "auto" is leave-one-out error, guarded.
-        LinSelect takes up to 3,000 distinct positions.
+        The rule that chooses the penalty. "auto" averages leave-one-out error, guarded, and the
+        marginal likelihood. LinSelect takes up to 3,000 distinct positions.
     random_state : int
         The seed of the folds, if the rule is cross-validation.
 
@@ -56,19 +60,24 @@ class SmoothingSpline(Smoother):
 
     alpha: ArrayLike | None = None
 
+    def _levels(self) -> Levels | None:
+        if self.alpha is None:
+            return None
+        return {"alpha": read_grid(self.alpha, "alpha", finite=False)[::-1].copy()}
+
     def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator["SplineFits"]:
         knots = Positions.of(problem.data.features, type(self).__name__)
-        levels = levels or {"alpha": _grid(knots)}
+        levels = levels or {"alpha": np.append(np.inf, _grid(knots, problem))}
         yield SplineFits(method=self, problem=problem, levels=levels, knots=knots)
 
 
-def _grid(knots: Positions) -> Floats:
+def _grid(knots: Positions, problem: LeastSquares) -> Floats:
     """Return penalties from a straight line to one that nearly interpolates at the median gap."""
     if len(knots) < 3:
         return np.ones(1)
     gaps = np.diff(knots.values)
     gap = np.partition(gaps, gaps.size // 2)[gaps.size // 2] / knots.span
-    steps = min(np.log2(200 * len(knots)) - 3 * np.log2(gap), 200)
+    steps = min(np.log2(200 * len(knots) / typical_weight(problem)) - 3 * np.log2(gap), 200)
     if len(knots) < knots.index.size:  # the means of tied rows can be worth following exactly
         steps += 20
     with np.errstate(over="ignore"):
@@ -107,6 +116,9 @@ class SplineFits(SmootherFits):
 
     knots: Positions
 
+    def offers(self) -> set[str]:
+        return super().offers() | {"evidence", "swings"}
+
     @cached_property
     def rss(self) -> Floats:
         within = self.knots.within(self.problem.centred)
@@ -121,7 +133,28 @@ class SplineFits(SmootherFits):
         is_tied = len(self.knots) < self.n
         if len(self.knots) < 3 or (is_tied and self.problem.data.features.weights is not None):
             return super().loo_squares
-        return self._sums[2:]
+        return self._sums[2:5]
+
+    @property
+    def swings(self) -> Floats:
+        """How far each fit overshoots between the knots. One far knot must not force a line."""
+        y = self.problem.centred
+        return np.minimum(self._sums[6], (y.max() - y.min()) ** 2)
+
+    @cached_property
+    def evidence(self) -> Floats:
+        """−2·log(marginal likelihood) at the best σ, less a constant. The mean takes the line's.
+
+        The log determinant has the derivative df − 2 in log(slack), and is integrated along the
+        grid. Between two penalties df − 2 is nearly a power, so its mean is the logarithmic one.
+        """
+        first = int(self._slack[0] == 0 and len(self) > 1)
+        objective = np.maximum(self._sums[5] - self._sums[0], 0.0)[first:] + self.rss[first:]
+        logs = np.log(np.maximum(self.df[first:] - 2, 1e-6))
+        means = np.exp(logs[:-1]) * exprel(logs[1:] - logs[:-1])
+        out = self.n * np.log(objective / self.n)
+        out[1:] += (means * np.diff(np.log(self._slack[first:]))).cumsum()
+        return np.concatenate([out[:first], out])
 
     @cached_property
     def minimal_penalty(self) -> Floats:
@@ -146,7 +179,7 @@ class SplineFits(SmootherFits):
         knots = self.knots
         check_size(len(knots), MAX_LINSELECT, "LinSelect for a spline", "select='auto'")
         # All penalties share their eigenvectors. A middling one tells them apart best.
-        slack, root = np.sqrt(_grid(knots)[[0, -1]]).prod(), np.sqrt(knots.weights)
+        slack, root = np.sqrt(_grid(knots, self.problem)[[0, -1]]).prod(), np.sqrt(knots.weights)
         slack = self._to_slack(np.array([slack]))
         matrix = np.array([self._smooth(slack, e, True)[1][0, :, 0] for e in np.diag(1 / root)])
         # Sending the constant to −1 leaves it out, and the straight line comes first.
@@ -155,13 +188,14 @@ class SplineFits(SmootherFits):
         )
         gains, vectors = gains[:0:-1].clip(0, 1), vectors.T[:0:-1]
         gains[:1] = 1.0
+        gains = gains / (gains + (1 - gains) * (slack / np.maximum(self._slack, 1e-70))[:, None])
         return _Spectrum(
             method=self.method,
             problem=self.problem,
             levels=self.levels,
             knots=knots,
             basis=Basis((vectors / root)[:, knots.index] * self.problem.design.sqrt_weights),
-            gains=gains / (gains + (1 - gains) * (slack / self._slack)[:, None]),
+            gains=gains * (self._slack > 0)[:, None],
             n_fixed=min(gains.size, 1),
         ).spaces
 
@@ -187,9 +221,9 @@ class SplineFits(SmootherFits):
         return self._to_slack(self.levels["alpha"])
 
     def _to_slack(self, alphas: Floats) -> Floats:
-        """Return one over the penalties for positions in [0, 1]; α = 0 interpolates."""
+        """Return one over the penalties for positions in [0, 1]: 0 only for the mean."""
         span = self.knots.span
-        return 1 / np.clip(self.n * (alphas / span / span / span), 1e-70, 1e70)
+        return (alphas < np.inf) / np.clip(self.n * (alphas / span / span / span), 1e-70, 1e70)
 
     @cached_property
     def _sums(self) -> Floats:
@@ -205,7 +239,7 @@ class SplineFits(SmootherFits):
         knots, y, found = self.knots, self._means if y is None else y, []
         for start in range(0, slack.size, LANES):
             part = slack[start : start + LANES]
-            sums, curves = np.zeros((5, part.size)), np.empty((3, len(knots), part.size * keep))
+            sums, curves = np.zeros((7, part.size)), np.empty((3, len(knots), part.size * keep))
             interruptible(smooth, self._gaps, knots.weights, y, self._ties, part, sums, curves)
             found.append((sums, curves))
         if len(found) == 1:

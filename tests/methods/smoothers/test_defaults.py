@@ -7,8 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.fft import dct, idct
 from scipy.interpolate import CubicSpline
+from scipy.linalg import null_space
 
 import pyhdreg as hd
+from pyhdreg.design import read_data
 from pyhdreg.methods.estimator import all_candidates
 
 LINEAR_TIME = [hd.SmoothingSpline, hd.NadarayaWatson, hd.KNearest]
@@ -181,7 +183,8 @@ def test_running_sums_are_those_of_the_sorted_errors(make, tied):
     X = X.round(1) if tied else X
     fit = make().fit(X, y)
     row = fit.selection_.iloc[fit.selected_index_]
-    fits = all_candidates(make(), X, y, None, None, None)
+    grids = {name: np.unique(values) for name, values in fit.path_.levels.items()}
+    fits = all_candidates(make(**grids), X, y, None, None, None)
     squares = np.sort(fits.loo_residuals(np.arange(len(fits))) ** 2, axis=1)
     sums = [squares[:, :-1].sum(axis=1), squares[:, -2], squares[:, -1]]
     finite = np.isfinite(squares).all(axis=1) & (fits.df < 10)
@@ -226,3 +229,99 @@ def test_basis_goes_on_past_half_the_rows():
     coefs = 1000 * 0.9 ** np.arange(41) * np.random.default_rng(0).choice([-1, 1], 41)
     y = np.cos(np.pi * np.outer(x, np.arange(41))) @ coefs + sample(60)[1]
     assert hd.BasisProjection().fit(x[:, None], y).degree_ >= 40
+
+
+def skewed_waves(seed, n=100):
+    """Draw a strong signal on rows that thin out, and new rows."""
+    rng = np.random.default_rng(seed)
+    X = rng.beta(0.6, 3, (n + 300, 1))
+    mean = 45 * np.sin(40 * X[:, 0])
+    return X[:n], mean[:n] + rng.standard_normal(n), X[n:], mean[n:]
+
+
+def test_basis_does_not_swing_in_the_gaps():
+    for seed in range(15):
+        X, y, new, mean = skewed_waves(seed)
+        assert np.mean((hd.BasisProjection().fit(X, y).predict(new) - mean) ** 2) < 1.5 * mean.var()
+
+
+@pytest.mark.parametrize("make", [hd.SmoothingSpline, hd.KernelRidge, hd.BasisProjection])
+def test_swings_are_the_overshoots_of_the_predictions(make):
+    X, y, _ = sample(20)
+    fits, x = all_candidates(make(), X, y, None, None), np.sort(X, axis=0)
+    at, between = (fits.predict(read_data(z, z[:, 0]).features) for z in (x, (x[1:] + x[:-1]) / 2))
+    ends = np.sort([at[:, 1:], at[:, :-1]], axis=0)
+    expected = ((between - between.clip(*ends)) ** 2).sum(axis=1)
+    tame = expected < np.ptp(y) ** 2
+    assert expected[tame].max() > 1e-3
+    assert_allclose(fits.swings[tame], expected[tame], rtol=1e-4, atol=1e-8)
+
+
+def test_spline_evidence_is_that_of_its_gaussian_process():
+    X, y, _ = sample(30)
+    alphas, expected = 0.5 ** np.arange(2, 22), []
+    contrasts = null_space(np.vstack([np.ones(30), X.T]))
+    kernel, z = contrasts.T @ (np.abs(X - X.T) ** 3 / 12) @ contrasts, y @ contrasts
+    for alpha in alphas:
+        covariance = np.eye(28) + kernel / (30 * alpha)
+        fit = 30 * np.log(z @ np.linalg.solve(covariance, z))
+        expected.append(fit + np.linalg.slogdet(covariance)[1])
+    found = all_candidates(hd.SmoothingSpline(), X, y, alphas, None).evidence
+    assert_allclose(np.diff(found), np.diff(expected), atol=0.05)
+
+
+def test_spline_may_be_the_mean():
+    X, y, _ = sample(40)
+    y[X.argmax()] += 100  # which would tilt a line
+    fit = hd.SmoothingSpline().fit(X, y)
+    assert fit.alpha_ == np.inf
+    for each in (fit, hd.SmoothingSpline(np.inf).fit(X, y)):
+        assert_allclose(each.predict([[-5], [0.5], [5]]), y.mean())
+        assert_allclose(each.df_, 1)
+
+
+def test_kernel_ridge_gives_an_outlier_no_bump():
+    for seed in range(15):
+        (X, y, _), (new, _, mean) = sample(60, seed=seed), sample(300, seed=99)
+        y[0] += 30
+        risk = np.mean((hd.KernelRidge().fit(X, y).predict(new) - mean) ** 2)
+        assert risk < 1.5 * np.mean((y.mean() - mean) ** 2)
+
+
+def test_a_heavy_row_does_not_end_the_splines_grid():
+    X, y, _ = sample(100)
+    fit = hd.SmoothingSpline().fit(X, y, np.append(1e8, np.ones(99)))
+    assert fit.selection_["df"].max() > 50
+
+
+def test_kernel_ridge_goes_on_past_the_ends_of_its_grid():
+    X, y, mean = sample(100)
+    first = hd.KernelRidge().path(X, y).levels
+    clean = hd.KernelRidge(bandwidth=2).fit(X, mean + 1e-4 * (y - mean))
+    assert clean.alpha_ < first["alpha"].min()
+    assert hd.KernelRidge().fit(X, 30 * X[:, 0] + y - mean).bandwidth_ > first["bandwidth"].max()
+
+
+def test_neighbours_go_on_past_the_end_of_their_grid():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 12))
+    fits = [hd.KNearest().fit(X, 0.15 * X[:, 0] + rng.standard_normal(2000)) for _ in range(5)]
+    assert max(fit.n_neighbors_ for fit in fits if fit.n_neighbors_ < 2000) > 200
+    assert all(fit.path_.levels["n_neighbors"][0] == 2000 for fit in fits)
+
+
+@pytest.mark.parametrize("make", SMOOTHERS)
+def test_sigma_is_free_of_bias_on_a_line(make):
+    sigmas = [make().fit(*skewed_waves(seed)[:2]).sigma_ for seed in range(9)]
+    assert_allclose(np.median(sigmas), 1, rtol=0.2)
+
+
+@pytest.mark.parametrize("make", [hd.KNearest, hd.NadarayaWatson, hd.BasisProjection])
+@pytest.mark.parametrize(("n", "dimensions", "product"), [(80, 5, 0), (100, 2, 1), (700, 3, 1)])
+def test_sigma_is_free_of_bias_in_space(make, n, dimensions, product):
+    sigmas = []
+    for seed in range(5):
+        X, y, mean = sample(n, dimensions, seed)
+        signal = 10 * np.sin(4 * X[:, 0]) * X[:, 1] ** product
+        sigmas.append(make().fit(X, signal + y - mean).sigma_)
+    assert_allclose(np.median(sigmas), 0.3, rtol=0.25)
