@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,15 @@ from ...candidates.left_out import LARGEST, REST, add_squares
 from ...design import Features
 from ...design.storage import blocks
 from ...design.unseen import average_over_levels
-from ...rules import Rule, Selection
+from ...rules import Rule
+from ...rules.smoothing import GuardedLeaveOneOut
 from ...summary import Summary
 from ..arguments import read_grid
 from ..base import Method
 
 #: Some fitted functions, which give predictions (functions, rows). It can be pickled.
 Model = Callable[[Features], Floats]
+Fits = TypeVar("Fits", bound="SmootherFits")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -85,15 +87,6 @@ class Smoother(Method):
     select: str | Rule = "auto"
     random_state: int | None = 0
 
-    def _further(self, fits: Any, index: int) -> Levels | None:
-        """Return a longer grid, if the choice is at an end of the default one that can go on."""
-        return None
-
-    def _finish(self, fits: Any, selection: Selection) -> Self:
-        while levels := self._further(fits, selection.index):
-            fits, selection = self._rule().run(self._propose(fits.problem, levels))
-        return super()._finish(fits, selection)
-
     def _adopt(self, fits: SmootherFits, index: int) -> None:
         self._model, self.df_ = fits.model(np.array([index])), float(fits.df[index])
 
@@ -104,6 +97,19 @@ class Smoother(Method):
         summary = super()._summary()
         summary.facts["degrees of freedom"] = self.df_
         return summary
+
+
+def far_enough(
+    propose: Callable[[Levels], Fits], grid: Levels, further: Callable[[Fits, int], Levels | None]
+) -> Fits:
+    """Propose on a default grid, and on a `further` one while the best is at an end of it.
+
+    The default rule says which is best, so that every rule sees the same candidates.
+    """
+    fits = propose(grid)
+    while fits.n > 2 and (longer := further(fits, GuardedLeaveOneOut().choose(fits).index)):
+        fits = propose(longer)
+    return fits
 
 
 def check_size(count: int, limit: int, what: str, instead: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -16,7 +16,7 @@ from ...design import Data, Features, LeastSquares, distinct_rows
 from ...design.storage import blocks
 from ...design.threads import interruptible, matmul
 from ..arguments import read_choice, read_counts
-from .base import Model, Smoother, SmootherFits
+from .base import Model, Smoother, SmootherFits, far_enough
 from .families import FAMILIES, Family
 from .noise import without_bias
 from .points import Frame, Sites
@@ -75,18 +75,21 @@ class BasisProjection(Smoother):
     def _levels(self) -> Levels | None:
         return read_counts(self.degree, "degree")
 
-    def _further(self, fits: "ProjectionFits", index: int) -> Levels | None:
-        if self.degree is not None or index < 0.8 * (len(fits) - 1):
-            return None
-        levels = _grid(fits.functions.family, fits.sites, fits.n, share=1.0)
-        return levels if levels["degree"].size > len(fits) else None
-
     def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator["ProjectionFits"]:
         family = FAMILIES[read_choice(self.basis, list(FAMILIES), "basis")]
+        sites = Sites.of(problem.data.features, standardize=False)
+        at = partial(self._at, problem, family, sites)
+        yield (
+            at(levels)
+            if levels
+            else far_enough(at, _grid(family, sites, problem.design.n, 0.5), _further)
+        )
+
+    def _at(
+        self, problem: LeastSquares, family: Family, sites: Sites, levels: Levels
+    ) -> "ProjectionFits":
         features, n, root = problem.data.features, problem.design.n, problem.design.sqrt_weights
-        sites = Sites.of(features, standardize=False)
         dimensions = sites.frame.columns.size
-        levels = levels or _grid(family, sites, n, share=0.5)
         most, degree = min(MAX_SIZE[0] // n, MAX_SIZE[1]), levels["degree"][-1]
         sizes = _sizes(family, dimensions, most, degree=degree)
         if dimensions and sizes.size <= degree:
@@ -99,7 +102,7 @@ class BasisProjection(Smoother):
             features.cache[key] = functions, _Orthonormal(functions(features), sizes, root)
         functions, basis = features.cache[key]
         ranks = basis.ranks[np.minimum(levels["degree"], sizes.size - 1)]
-        yield ProjectionFits(
+        return ProjectionFits(
             method=self,
             problem=problem,
             levels=levels,
@@ -108,6 +111,13 @@ class BasisProjection(Smoother):
             functions=functions,
             sites=sites,
         )
+
+
+def _further(fits: "ProjectionFits", index: int) -> Levels | None:
+    if index < 0.8 * (len(fits) - 1):
+        return None
+    levels = _grid(fits.functions.family, fits.sites, fits.n, share=1.0)
+    return levels if levels["degree"].size > len(fits) else None
 
 
 def _grid(family: Family, sites: Sites, n: int, share: float) -> Levels:

@@ -23,6 +23,7 @@ from .base import (
     Smoother,
     SmootherFits,
     check_size,
+    far_enough,
     read_bandwidths,
 )
 from .noise import without_bias
@@ -134,8 +135,11 @@ class KernelRidge(Smoother):
         )
 
     def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator["KernelFits"]:
+        at, sites = partial(self._at, problem), self._kernel_on(problem.data.features)[1]
+        yield at(levels) if levels else far_enough(at, self._grid(sites), self._further)
+
+    def _at(self, problem: LeastSquares, levels: Levels) -> "KernelFits":
         profile, sites = self._kernel_on(problem.data.features)
-        levels = levels or self._grid(sites)
         widths, families = levels["bandwidth"], list[LeastSquaresFits]()
         for width in np.unique(widths)[::-1]:
             own = {name: values[widths == width] for name, values in levels.items()}
@@ -152,11 +156,9 @@ class KernelRidge(Smoother):
                     profile=profile,
                 )
             )
-        yield KernelFits(method=self, problem=problem, levels=levels, members=families)
+        return KernelFits(method=self, problem=problem, levels=levels, members=families)
 
-    def _further(self, fits: Any, index: int) -> Levels | None:
-        if len(fits) == 1:
-            return None
+    def _further(self, fits: "KernelFits", index: int) -> Levels | None:
         sites, step = fits.sites, self._step
         widths, alphas = (np.unique(fits.levels[name])[::-1] for name in ("bandwidth", "alpha"))
         width, alpha = fits.levels["bandwidth"][index], fits.levels["alpha"][index]

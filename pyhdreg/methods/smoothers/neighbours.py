@@ -16,7 +16,7 @@ from ...design import LeastSquares
 from ...design.storage import BLOCK, blocks
 from ..arguments import read_counts
 from .averages import LocalFits, Neighbourhoods
-from .base import Smoother, check_size
+from .base import Smoother, check_size, far_enough
 from .points import FEW_DIMENSIONS, Sites, squared_distances
 
 #: The most distinct rows in many dimensions, where a search visits nearly every pair.
@@ -73,26 +73,33 @@ class KNearest(Smoother):
             raise ValueError(f"n_neighbors must be 1 or more: got {self.n_neighbors}.")
         return {"n_neighbors": levels["n_neighbors"][::-1].copy()}
 
-    def _further(self, fits: "NearestFits", index: int) -> Levels | None:
-        if self.n_neighbors is not None or index != 1:
-            return None
-        last = fits.levels["n_neighbors"][1]
-        sizes = _grid(fits.sites, fits.n, 4 * last)
-        return {"n_neighbors": sizes} if sizes[1] > last else None
-
     def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator["NearestFits"]:
         features, n = problem.data.features, problem.design.n
         sites = Sites.of(features, self.standardize)
         if sites.points.shape[1] > _FEW_DIMENSIONS:
             what = f"KNearest, in more than {_FEW_DIMENSIONS} dimensions,"
             check_size(len(sites), MAX_PAIRWISE, what, "fewer columns, or SparseAdditive,")
-        # The best k grows as this power of n for a smooth function.
-        enough = max(200, 3 * n ** (4 / (4 + sites.points.shape[1])))
-        levels = levels or {"n_neighbors": _grid(sites, n, enough)}
+
+        def propose(levels: Levels) -> NearestFits:
+            return NearestFits(method=self, problem=problem, levels=levels, sites=sites)
+
+        if levels is None:
+            # The best k grows as this power of n for a smooth function.
+            enough = max(200, 3 * n ** (4 / (4 + sites.points.shape[1])))
+            yield far_enough(propose, {"n_neighbors": _grid(sites, n, enough)}, _further)
+            return
         # A fold may have fewer rows than a size that suits them all, and then takes what it has.
         if features.whole is None and (size := levels["n_neighbors"][0]) > n:
             raise ValueError(f"n_neighbors={size} needs {size} rows, but got {n} sample(s).")
-        yield NearestFits(method=self, problem=problem, levels=levels, sites=sites)
+        yield propose(levels)
+
+
+def _further(fits: "NearestFits", index: int) -> Levels | None:
+    if index != 1:
+        return None
+    last = fits.levels["n_neighbors"][1]
+    sizes = _grid(fits.sites, fits.n, 4 * last)
+    return {"n_neighbors": sizes} if sizes[1] > last else None
 
 
 def _grid(sites: Sites, n: int, most: float) -> Ints:

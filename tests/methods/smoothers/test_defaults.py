@@ -183,8 +183,7 @@ def test_running_sums_are_those_of_the_sorted_errors(make, tied):
     X = X.round(1) if tied else X
     fit = make().fit(X, y)
     row = fit.selection_.iloc[fit.selected_index_]
-    grids = {name: np.unique(values) for name, values in fit.path_.levels.items()}
-    fits = all_candidates(make(**grids), X, y, None, None, None)
+    fits = all_candidates(make(), X, y, None, None, None)
     squares = np.sort(fits.loo_residuals(np.arange(len(fits))) ** 2, axis=1)
     sums = [squares[:, :-1].sum(axis=1), squares[:, -2], squares[:, -1]]
     finite = np.isfinite(squares).all(axis=1) & (fits.df < 10)
@@ -296,10 +295,12 @@ def test_a_heavy_row_does_not_end_the_splines_grid():
 
 def test_kernel_ridge_goes_on_past_the_ends_of_its_grid():
     X, y, mean = sample(100)
-    first = hd.KernelRidge().path(X, y).levels
     clean = hd.KernelRidge(bandwidth=2).fit(X, mean + 1e-4 * (y - mean))
-    assert clean.alpha_ < first["alpha"].min()
-    assert hd.KernelRidge().fit(X, 30 * X[:, 0] + y - mean).bandwidth_ > first["bandwidth"].max()
+    assert clean.alpha_ < 0.9e-9
+    assert (
+        hd.KernelRidge().fit(X, 30 * X[:, 0] + y - mean).bandwidth_
+        > 4 * np.abs(X - X.mean()).max() * 1.1
+    )
 
 
 def test_neighbours_go_on_past_the_end_of_their_grid():
