@@ -1,6 +1,5 @@
 """Validation: the one place that reads the caller's X, y and row weights."""
 
-import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -59,8 +58,8 @@ class Features:
         A reference to the original would close a cycle, and keep X in memory until the garbage
         collector runs. The original is in no cycle, and empties the cache when it goes.
         """
-        twin = copy.copy(self)
-        twin._owns_cache = False
+        twin = object.__new__(Features)
+        vars(twin).update(vars(self), _owns_cache=False)
         return twin
 
     @cached_property
@@ -262,7 +261,7 @@ def read_response(features: Features, y: Any, gaps: bool = False) -> Floats:
     """Return the numbers in y, (n,) or (n, responses), for the rows in use."""
     y = features.aligned(y, "y")
     response = _read_numbers(y, "y", gaps=y.ndim == 2 and y.shape[1] > 1)
-    if not gaps and (is_missing := np.isnan(response).any(axis=0)).any():
+    if not gaps and response.ndim > 1 and (is_missing := np.isnan(response).any(axis=0)).any():
         names = np.array(getattr(y, "columns", range(is_missing.size)), object)[is_missing].tolist()
         counts = np.isnan(response[:, is_missing]).sum(axis=0).tolist()
         raise ValueError(

@@ -115,8 +115,11 @@ class Dense(Storage):
         if not self._is_native:
             return self._array[np.ix_(rows, columns)].T.astype(np.float64) - centre[:, None]
         is_quick = rows.size * columns.size < 8 * BLOCK
-        if is_quick and rows.size == self.shape[0] and _is_run(columns) and _is_run(rows):
-            return np.subtract(self._array[:, columns[0] : columns[-1] + 1], centre).T
+        if is_quick and _is_run(columns) and not self._by_column:
+            block = self._array[:, columns[0] : columns[-1] + 1]
+            return np.subtract(
+                block[rows[0] : rows[-1] + 1] if _is_run(rows) else block[rows], centre
+            ).T
         none = np.zeros(rows.size)
         # A copy of many blocks can take seconds.
         copy: Any = gather if is_quick else partial(interruptible, gather)

@@ -275,11 +275,14 @@ class Design:
 
     def split(self, y: Floats) -> tuple[Floats, Floats, Floats]:
         """Split responses (..., n) into means, loadings on unpenalised columns and the rest."""
-        mean = y @ self.sqrt_weights**2 / self.n * self.fit_intercept
+        weights = self.sqrt_weights if self.features.weights is None else self.sqrt_weights**2
+        mean = y @ weights / self.n * self.fit_intercept
         centred = y - mean[..., None]
         # A second sweep removes the rounding error of a large mean.
-        centred -= (centred @ self.sqrt_weights**2 / self.n * self.fit_intercept)[..., None]
-        loadings = self._free.coordinates(centred * self.sqrt_weights)
+        centred -= (centred @ weights / self.n * self.fit_intercept)[..., None]
+        loadings = np.empty((*y.shape[:-1], 0))
+        if self._free.size:
+            loadings = self._free.coordinates(centred * self.sqrt_weights)
         return mean, loadings, self._finish(centred)
 
     def restore(

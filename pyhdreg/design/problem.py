@@ -1,5 +1,6 @@
 """A design together with a response and a loss."""
 
+import sys
 from abc import ABC, abstractmethod
 from functools import cached_property
 
@@ -61,7 +62,7 @@ class LeastSquares(Problem):
         super().__init__(data, design, SquaredError())
         self.mean, self._loadings, self.y = design.split(data.y.T)
         self.tss = float(np.vdot(self.y, self.y))
-        if self.tss <= ROUNDING**2 * np.vdot(data.y.T * design.sqrt_weights**2, data.y.T):
+        if self.tss <= ROUNDING**2 * (self.total + design.n * np.vdot(self.mean, self.mean)):
             self.y, self.tss = np.zeros_like(self.y), 0.0
 
     @cached_property
@@ -100,7 +101,7 @@ class LeastSquares(Problem):
     @property
     def rss_floor(self) -> float:
         """The residual sum of squares below which fits are all exact, and so tie."""
-        return max(1e-22 * self.tss, np.finfo(np.float64).tiny * 1e20)
+        return max(1e-22 * self.tss, sys.float_info.min * 1e20)
 
     @property
     def deviance_floor(self) -> float:

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 
 from .._typing import Floats, Ints
 from .data import Data, Features, normalise
+from .sparse import Sparse
 
 # Rows are compared in this many random directions, which keep distances to within about a third.
 _DIRECTIONS = 16
@@ -64,14 +65,13 @@ def count_points(features: Features) -> int:
 def _find(data: Data, is_linear: bool) -> tuple[Ints | None, bool]:
     """Label the rows that belong together, and tell whether their predictors are equal."""
     features, p = data.features, data.features.storage.shape[1]
-    response = _mix(data.y.reshape(data.n, -1).T)
+    response = data.y if data.y.ndim == 1 else _mix(data.y.T)
     is_tied, is_tall = _has_ties(response), data.n > _TALL * p
     # Most data are cleared without a pass over X: a few columns tell their rows apart.
     may_be_near = is_tied and not is_tall
     if not may_be_near:
         rows = features.rows[: p + 1] if is_linear and not is_tied else features.rows
-        columns = np.arange(0, p, -(-p // 8))
-        if not _has_ties(_mix(features.storage.fetch(rows, columns, np.zeros(columns.size)))):
+        if not _has_ties(_probe(features, rows)):
             return None, True
 
     points = _sketch(features, _DIRECTIONS if may_be_near else 2)
@@ -86,6 +86,19 @@ def _find(data: Data, is_linear: bool) -> tuple[Ints | None, bool]:
     if _is_sample_of_points(features, sites, is_linear):
         return sites, True
     return (None if _are_coincidences(sites, copies, values) else copies), True
+
+
+def _probe(features: Features, rows: Ints) -> Floats:
+    """Return a number for each of some rows, which equal rows share and few others do."""
+    storage, p = features.storage, features.storage.shape[1]
+    if storage.is_sparse and isinstance(storage, Sparse):  # few columns would be mostly zeros
+        factors = _factors(p)[None]
+        with np.errstate(invalid="ignore", over="ignore"):
+            return storage.multiply(
+                np.arange(storage.shape[0]), np.arange(p), np.zeros(p), factors
+            )[0, rows]
+    columns = np.arange(0, p, -(-p // 8))
+    return _mix(storage.fetch(rows, columns, np.zeros(columns.size)))
 
 
 def _is_sample_of_points(features: Features, sites: Ints, is_linear: bool) -> bool:
@@ -172,9 +185,13 @@ def _renumber(labels: Ints) -> Ints:
 def _mix(columns: Floats) -> Floats:
     """Combine columns (k, n) into one, the same for equal rows: BLAS might round them apart."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return (columns * np.sqrt(np.arange(2.0, len(columns) + 2))[:, None]).sum(axis=0)
+        return (columns * _factors(len(columns))[:, None]).sum(axis=0)
+
+
+def _factors(count: int) -> Floats:
+    return np.sqrt(np.arange(2.0, count + 2))
 
 
 def _has_ties(values: Floats, gap: float = 0.0) -> bool:
     ordered = np.sort(values)
-    return bool((ordered[1:] <= ordered[:-1] + gap).any())
+    return bool((ordered[1:] <= (ordered[:-1] + gap if gap else ordered[:-1])).any())

@@ -25,7 +25,7 @@ class Columns(NamedTuple):
     matrix: Floats
     #: The values in 16 bits.
     rounded: Shorts
-    #: The response, padded alike. For sparse columns, only its length counts: n and that of L.
+    #: The response, padded alike; for sparse columns, by a zero for each loading at least.
     y: Floats
     #: Compressed sparse rows S, such that the Gram matrix is SSᵀ − LLᵀ.
     values: Floats = np.empty(0)
@@ -146,23 +146,44 @@ def multiply(
 
 
 @inner_kernel
-def estimate(
-    columns: Columns, fit: Floats, skipped: Floats, least: float, work: Shorts, out: Floats
-) -> float:
-    """Estimate dense columns' products with the residual, where `skipped` is 0; bound the error.
+def move_residual(columns: Columns, fit: Floats, residual: Floats) -> tuple[float, float, float]:
+    """Renew `residual`. Return its norm, and its distance from a multiple of the last, with that.
 
-    The residual is taken to have a norm of `least` or more.
+    For sparse columns it keeps a part that they are orthogonal to, which only loosens bounds.
     """
-    y, n, sums = columns.y, columns.y.shape[1], zeros()
-    for i in range(0, n, LANES):
-        residual = multiply_add(-1.0, load(fit, 0, i), load(y, 0, i))
-        sums = multiply_add(residual, residual, sums)
-    norm = math.sqrt(total(sums)) + least
+    cross = old = new = apart = zeros()
+    for i in range(0, fit.shape[1], LANES):
+        a, b = load(residual, 0, i), multiply_add(-1.0, load(fit, 0, i), load(columns.y, 0, i))
+        cross, old, new = (
+            multiply_add(a, b, cross),
+            multiply_add(a, a, old),
+            multiply_add(b, b, new),
+        )
+    ratio = abs(total(cross)) / total(old) if total(old) > 0.0 else 0.0
+    for i in range(0, fit.shape[1], LANES):
+        b = multiply_add(-1.0, load(fit, 0, i), load(columns.y, 0, i))
+        a = multiply_add(-ratio, load(residual, 0, i), b)
+        apart = multiply_add(a, a, apart)
+        store(b, residual, 0, i)
+    return math.sqrt(total(new)), math.sqrt(total(apart)), ratio
+
+
+@inner_kernel
+def estimate(
+    columns: Columns,
+    which: Ints,
+    count: int,
+    vector: Floats,
+    norm: float,
+    work: Shorts,
+    out: Floats,
+) -> float:
+    """Do as `correlate` for dense columns and a vector of at most this norm; bound the error."""
+    n = vector.shape[1]
     for i in range(n):
-        work[0, i] = np.int32(np.rint(_UNIT / norm * (y[0, i] - fit[0, i])))
-    for j in range(out.size):
-        product = integer_dot(columns.rounded, j, work) * (norm / _UNIT**2)
-        out[j] = out[j] if skipped[j] else product
+        work[0, i] = np.int32(np.rint(_UNIT / norm * vector[0, i]))
+    for i in range(count):
+        out[0, i] = integer_dot(columns.rounded, which[i], work) * (norm / _UNIT**2)
     rounding = math.sqrt(n) / (2 * _UNIT)  # the most that it moves a vector of unit norm
     return norm * rounding * (2.0 + rounding)
 
@@ -195,14 +216,14 @@ def _add_sparse(columns: Columns, j: int, coef: float, fit: Floats) -> None:
     """Add a multiple of column j's S, followed by its −L."""
     for entry in range(columns.starts[j], columns.starts[j + 1]):
         fit[0, columns.places[entry]] += coef * columns.values[entry]
-    n = columns.y.shape[1] - columns.matrix.shape[1]
+    n = fit.shape[1] - columns.matrix.shape[1]
     for k in range(columns.matrix.shape[1]):
         fit[0, n + k] -= coef * columns.matrix[j, k]
 
 
 @inner_kernel
 def _correlate_sparse(columns: Columns, which: Ints, count: int, fit: Floats, out: Floats) -> None:
-    values, places, n = columns.values, columns.places, columns.y.shape[1] - columns.matrix.shape[1]
+    values, places, n = columns.values, columns.places, fit.shape[1] - columns.matrix.shape[1]
     for i in range(count):
         entry, stop = unsigned(columns.starts[which[i]]), unsigned(columns.starts[which[i] + 1])
         a = b = 0.0

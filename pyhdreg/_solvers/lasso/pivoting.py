@@ -6,7 +6,8 @@ the path in a straight line. If the rounds do not end, the step in α is halved.
 
 A column's *score* is its correlation with the residual of a fit without ridge term, plus its
 coefficient: it is active where that exceeds α·weight. Rounds look only at the columns near their
-bounds. The others are surveyed once for each α.
+bounds. The others are surveyed once for each α, but for those that cannot have reached their
+bounds, since the residual has moved too little.
 
 The *primal* system is that of the active columns. With a ridge term there is also a *dual* one,
 (I + Σ xxᵀ/ridge)·r = y + α·Σ sign·weight·x/ridge, which has the size of the residual r however many
@@ -22,7 +23,7 @@ from numpy.typing import NDArray
 from ..._typing import Floats, Ints
 from ..jit import inner_kernel, lean_kernel, signed, unsigned
 from ..rows import LANES
-from .columns import Columns, add_up_rows, combine, correlate, estimate, multiply
+from .columns import Columns, add_up_rows, combine, correlate, estimate, move_residual, multiply
 from .lanes import load, multiply_add, store, total, zeros
 from .ldl import BATCH, close_up, solve_backward, solve_forward, update
 
@@ -56,6 +57,9 @@ class System(NamedTuple):
     #: The dual's Σ sign·weight·x/ridge, as a row.
     pull: Floats
     score: Floats
+    #: The residual at the last survey, and bounds on the columns' correlations with it.
+    residual: Floats
+    ceiling: Floats
     watched: Ints
     places: Ints
     queue: Ints
@@ -90,20 +94,21 @@ def follow_grid(
     """
     score, sign, width = system.score, system.sign, system.sign.size
     row, failures, step = 0, 0, math.inf
-    last, before = alphas[0], 0.0
+    last, before = alphas[0], math.inf
     while row < alphas.size:
         alpha = max(alphas[row], last - step)
         reach = (alpha - last) / (last - before)
         for j in range(width):
-            score[j] = history[0, j] + reach * (history[0, j] - history[1, j])
+            # Far from its bound a score may be out of date, and its trend with it.
+            line = history[0, j] + reach * (history[0, j] - history[1, j])
+            is_known = abs(history[1, j]) > 0.8 * before * terms.weight[j]
+            score[j] = line if is_known else history[0, j] * (alpha / last)
         size, is_solved = _solve_at(columns, terms, system, size, max_size, alpha)
         if not is_solved:
             failures += 1
             if failures > _MAX_FAILURES or alpha == last:
                 return row, size, True
-            step, before = (last - alpha) / 2, 0.0
-            for j in range(width):
-                history[1, j] = 0.0
+            step, before = (last - alpha) / 2, math.inf
             continue
         if alpha < (1.0 - 1e-9) * last:
             before = last
@@ -132,7 +137,7 @@ def _solve_at(
     columns: Columns, terms: Terms, system: System, size: int, max_size: int, alpha: float
 ) -> tuple[int, bool]:
     """Start from the signs that the scores suggest; return `size`, and whether it has succeeded."""
-    count, rounds = _watch(terms, system, alpha, _NEAR, 0.0), 0
+    count, rounds = _watch(terms, system, alpha), 0
     while rounds < _MAX_ROUNDS:
         if system.is_dual:
             size, moved = _solve_dual(columns, terms, system, size, count, alpha)
@@ -146,23 +151,30 @@ def _solve_at(
             if is_stuck:
                 break
             continue
-        count = _watch(terms, system, alpha, 0.0, _survey(columns, terms, system, size))
-        if _measure(columns, terms, system, count, alpha) <= allowed:
+        if _survey(columns, terms, system, size, alpha) <= allowed:
             return size, True
-        count = _watch(terms, system, alpha, _NEAR, 0.0)
+        count = _watch(terms, system, alpha)
     return size, False
 
 
 @inner_kernel
-def _watch(terms: Terms, system: System, alpha: float, share: float, error: float) -> int:
-    """List the columns that may be on the wrong side; with an `error`, all active ones too."""
-    score, sign, weight, count = system.score, system.sign, terms.weight, 0
-    deep = (1.0 + share) * alpha if share else math.inf
+def _watch(terms: Terms, system: System, alpha: float) -> int:
+    """List the columns that are near their bounds, or on the wrong side; return their number."""
+    score, sign, weight, marks = system.score, system.sign, terms.weight, system.watched
+    low, high = (1.0 - _NEAR) * alpha, (1.0 + _NEAR) * alpha
     for j in range(sign.size):
-        system.watched[unsigned(count)] = j
-        is_near = abs(score[j]) + error >= (1.0 - share) * alpha * weight[j]
-        is_near = (sign[j] != 0.0) | is_near
-        count += is_near & (not system.is_dual or not sign[j] * score[j] > deep * weight[j])
+        is_deep = (sign[j] * score[j] > high * weight[j]) & system.is_dual
+        marks[j] = ((sign[j] != 0.0) | (abs(score[j]) >= low * weight[j])) & (not is_deep)
+    return _list_marked(marks, sign.size)
+
+
+@inner_kernel
+def _list_marked(marks: Ints, size: int) -> int:
+    """Replace zeros and ones by the positions of the ones; return their number."""
+    count = 0
+    for j in range(size):
+        mark, marks[unsigned(count)] = marks[j], j
+        count += mark
     return count
 
 
@@ -188,18 +200,41 @@ def _measure(columns: Columns, terms: Terms, system: System, count: int, alpha: 
 
 
 @inner_kernel
-def _survey(columns: Columns, terms: Terms, system: System, size: int) -> float:
-    """Estimate the scores of the inactive columns; return a bound on the error."""
-    score, sign, estimates = system.score, system.sign, system.products
-    if len(columns.rounded):
-        error = estimate(columns, system.fit, sign, terms.noise, system.rounded, score)
-        return error + terms.noise
-    if len(columns.y) or 2 * size > sign.size:  # it is quicker to measure them all
-        return math.inf
-    add_up_rows(columns.matrix, system.members, size, system.vectors, estimates)
+def _survey(columns: Columns, terms: Terms, system: System, size: int, alpha: float) -> float:
+    """Do as `_measure` for all the columns, of which most can be cleared at less cost."""
+    score, sign, ceiling, weight = system.score, system.sign, system.ceiling, terms.weight
+    due, estimates, norm, drift, ratio = system.watched, system.products, 1e300, 1e300, 0.0
+    if len(columns.y):
+        norm, drift, ratio = move_residual(columns, system.fit, system.residual)
+    norm += terms.noise
     for j in range(sign.size):
-        score[j] = score[j] if sign[j] else terms.target[j] - estimates[0, j]
-    return terms.noise
+        ceiling[j] = norm if sign[j] else ratio * ceiling[j] + drift
+        due[j] = (sign[j] == 0.0) & (ceiling[j] + terms.noise >= alpha * weight[j])
+    count, error = _list_marked(due, sign.size), math.inf
+    if len(columns.rounded):
+        error = estimate(columns, due, count, system.residual, norm, system.rounded, estimates)
+    elif not len(columns.y) and size < count:
+        add_up_rows(columns.matrix, system.members, size, system.vectors, estimates)
+        for i in range(count):
+            estimates[0, i] = terms.target[unsigned(due[i])] - estimates[0, unsigned(due[i])]
+        error = 0.0
+    if error < math.inf:
+        listed, count = count, signed(0)
+        for i in range(listed):
+            j = unsigned(due[i])
+            score[j], ceiling[j], due[unsigned(count)] = (
+                estimates[0, i],
+                abs(estimates[0, i]) + error,
+                j,
+            )
+            count += ceiling[j] + terms.noise >= alpha * weight[j]
+    if system.is_dual:  # its coefficients come from the scores
+        for i in range(size):
+            due[count + i] = system.members[i]
+    worst = _measure(columns, terms, system, count + size * system.is_dual, alpha)
+    for i in range(count):
+        ceiling[unsigned(due[i])] = abs(score[unsigned(due[i])])
+    return worst
 
 
 @inner_kernel

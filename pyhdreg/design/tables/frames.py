@@ -5,6 +5,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 # Marks the index of a table that came without row labels, which says nothing about its rows.
 _UNLABELLED = "(position)"
@@ -15,7 +16,7 @@ def as_pandas(value: Any) -> Any:
 
     Anything else is returned as it is.
     """
-    if isinstance(value, np.ndarray | pd.DataFrame | pd.Series):
+    if isinstance(value, np.ndarray | pd.DataFrame | pd.Series) or issparse(value):
         return value
     if type(value).__module__.startswith("rpy2."):
         from .from_r import from_r  # rpy2 is optional

@@ -18,7 +18,7 @@ from ..arguments import read_grid
 from ..spectral.one_level import ridge_trace
 from .bounded import BoundedLasso
 from .homotopy import MAX_ACTIVE, trace_lasso
-from .knots import Knots
+from .knots import Knots, end_to_end
 
 #: The ridge penalties that are tried by default.
 DEFAULT_L2 = (0.0, 0.03, 0.3)
@@ -154,14 +154,14 @@ class ElasticNet(BoundedLasso):
     def _levels(self) -> Levels | None:
         if (levels := super()._levels()) is None:
             return None
-        alphas, l2s = np.meshgrid(levels["alpha"], self._l2_grid())
-        return {"alpha": alphas.ravel(), "l2": l2s.ravel()}
+        alphas, l2s = levels["alpha"], self._l2_grid()
+        return {"alpha": np.concatenate([alphas] * l2s.size), "l2": l2s.repeat(alphas.size)}
 
     def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator[ElasticFits]:
         cap = self._size_cap(problem.design)
         if levels is not None:
             branches = {}
-            for l2 in np.unique(levels["l2"])[::-1]:
+            for l2 in sorted(set(levels["l2"].tolist()), reverse=True):
                 alphas = levels["alpha"][levels["l2"] == l2]
                 *_, knots = self._trace(problem, l2, alphas, cap)
                 branches[l2] = knots, alphas
@@ -195,11 +195,7 @@ class ElasticNet(BoundedLasso):
 
     def _join(self, problem: LeastSquares, paths: dict[float, Knots]) -> ElasticFits:
         sizes = [knots.alphas.size for knots in paths.values()]
-        columns = np.unique(np.concatenate([knots.columns for knots in paths.values()]))
-        coefs = np.zeros((sum(sizes), columns.size))
-        for knots, block in zip(paths.values(), np.split(coefs, np.cumsum(sizes)), strict=False):
-            block[:, np.searchsorted(columns, knots.columns)] = knots.coefs
-        alphas = np.concatenate([knots.alphas for knots in paths.values()])
+        alphas, columns, coefs, _ = end_to_end(list(paths.values()))
         fits = ElasticFits(
             method=self,
             problem=problem,

@@ -22,7 +22,7 @@ class Knots(NamedTuple):
 
     def trimmed(self) -> "Knots":
         """Drop the columns that no knot uses."""
-        is_used = self.coefs.any(axis=0)
+        is_used = (self.coefs != 0).any(axis=0)
         if is_used.all():
             return self
         coefs = self.coefs.compress(is_used, 1)
@@ -37,14 +37,7 @@ class Knots(NamedTuple):
 
     def followed_by(self, later: "Knots") -> "Knots":
         """Append knots, of which the first is the last of these. All columns must be sorted."""
-        m = self.alphas.size - 1
-        if not m:
-            return later
-        columns = np.union1d(self.columns, later.columns)
-        coefs = np.zeros((m + later.alphas.size, columns.size))
-        coefs[:m, np.searchsorted(columns, self.columns)] = self.coefs[:m]
-        coefs[m:, np.searchsorted(columns, later.columns)] = later.coefs
-        return Knots(np.append(self.alphas[:m], later.alphas), columns, coefs, later.complete)
+        return end_to_end([self.take(slice(-1)), later]) if self.alphas.size > 1 else later
 
     def coefs_at(self, alphas: Floats) -> Floats:
         """Interpolate the coefficients."""
@@ -53,7 +46,23 @@ class Knots(NamedTuple):
     def at(self, alphas: Floats) -> "Knots":
         """Evaluate the path at those of some decreasing penalties that it reaches."""
         reached = within_reach(alphas, self.alphas[-1])
-        return Knots(reached, self.columns, self.coefs_at(reached), self.complete).trimmed()
+        at = (-self.alphas).searchsorted(-reached)
+        coefs = self.coefs[at] if (self.alphas[at] == reached).all() else self.coefs_at(reached)
+        return Knots(reached, self.columns, coefs, self.complete).trimmed()
+
+
+def end_to_end(paths: list[Knots]) -> Knots:
+    """Put paths one after the other, on the union of their sorted columns."""
+    if len(paths) == 1:
+        return paths[0]
+    alphas = np.concatenate([path.alphas for path in paths])
+    columns = np.sort(np.concatenate([path.columns for path in paths]))
+    columns = columns[np.diff(columns, prepend=-1) > 0]
+    coefs, start = np.zeros((alphas.size, columns.size)), 0
+    for path in paths:
+        rows, start = slice(start, start + path.alphas.size), start + path.alphas.size
+        coefs[rows, columns.searchsorted(path.columns)] = path.coefs
+    return Knots(alphas, columns, coefs, paths[-1].complete)
 
 
 def within_reach(alphas: Floats, least: float) -> Floats:

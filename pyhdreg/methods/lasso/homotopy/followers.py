@@ -19,7 +19,8 @@ from .working_set import WorkingSet
 LEAST_ALPHA = 1e-5
 
 # A grid gets more penalties where its own fall by more than this ratio.
-_LEAST_RATIO = 0.85
+_LEAST_RATIO = 0.75
+_STEPS = _LEAST_RATIO ** np.arange(73.0)  # down to 1e-9
 # Below so many times the noise, columns that differ by rounding alone would enter together.
 _PIVOT_NOISE = 1e4
 # A factor of this order is done within a fraction of a second.
@@ -131,7 +132,7 @@ class BlockPivoting(Follower):
         if not is_dual:
             least = _PIVOT_NOISE * working.screening.noise / float(working.screening.weights.min())
             self.grid = self.grid[self.grid > max(least, LEAST_ALPHA * self.alpha_max)]
-        self._pull = aligned_zeros(1, working.problem.design.n * is_dual)
+        self._pull = aligned_zeros(1, working.problem.design.n) if is_dual else self.factor
 
     def follow(self, start: Knots, size: int) -> tuple[Knots, int]:
         working, columns = self.working, self.working.columns
@@ -167,7 +168,8 @@ class BlockPivoting(Follower):
                 self.factor[:size, :size], self._pivots[:size] = known[:size, :size], pivots[:size]
         longest = max(width, len(self.factor)) + BATCH + 2 * LANES
         members, watched, places, queue = np.zeros((4, longest), np.intp)
-        sign, score = np.zeros((2, width))
+        sign, score, ceiling = np.zeros((3, width))
+        fit, residual = aligned_zeros(2, length)[:, None]
         members[:size] = working.columns.searchsorted(self.members)
         sign[members[:size]] = self._signs
         return System(
@@ -178,14 +180,16 @@ class BlockPivoting(Follower):
             sign,
             self._pull,
             score,
+            residual,
+            ceiling,
             watched,
             places,
             queue,
             masses=np.zeros(BATCH),
             vectors=aligned_zeros(BATCH + 2, self.factor.shape[1]),
-            fit=aligned_zeros(1, length),
+            fit=fit,
             products=aligned(BATCH, longest),
-            spread=aligned_zeros(length if held.starts.size else 0, LANES),
+            spread=aligned_zeros(fit.size, LANES) if held.starts.size else fit,
             rounded=np.zeros((1, held.rounded.shape[1]), np.int16),
         )
 
@@ -194,5 +198,11 @@ def _fill_gaps(alpha_max: float, grid: Floats) -> Floats:
     """Add penalties where `grid` has long steps, which are slow to take and to take back."""
     if grid[0] >= _LEAST_RATIO * alpha_max and (grid[1:] >= _LEAST_RATIO * grid[:-1]).all():
         return grid
-    steps = alpha_max * _LEAST_RATIO ** np.arange(130.0)  # down to 1e-9 of alpha_max
-    return np.union1d(grid, np.maximum(steps, grid[-1]))[::-1]
+    steps = alpha_max * _STEPS
+    steps = steps[steps > grid[-1]]
+    if grid.size == 1:
+        return np.concatenate([steps, grid])
+    below = (-grid).searchsorted(-steps, "right")
+    above = np.concatenate([[np.inf], grid])[below]
+    steps = steps[(grid[below] < _LEAST_RATIO * above) & (steps < above)]
+    return np.sort(np.concatenate([steps, grid]))[::-1]

@@ -8,6 +8,7 @@ from ...._solvers.lasso.homotopy import ARRIVED, AT_SIZE, STALLED, UNDER_WAY
 from ...._typing import Bools, Floats
 from ....design import Design, LeastSquares
 from ....design.sparse import Sparse
+from ....design.storage import BLOCK
 from ...screening import Screening
 from ..knots import Knots
 from .followers import LEAST_ALPHA, BlockPivoting, Follower, Lars
@@ -68,7 +69,7 @@ def trace_lasso(
     else:
         n_above = int(np.count_nonzero(screening.scores > floor))
         first_size = min(first_size, 8 + n_above // 10) if is_short else first_size
-        working = _form(problem.design, n_above)(problem, screening, is_short)
+        working = _form(problem.design, n_above, is_short)(problem, screening, is_short)
         follower = BlockPivoting(working, ridge, most, grid)
         follower.pause = min(follower.pause, turn + 1) if suits_residual else follower.pause
 
@@ -105,11 +106,13 @@ def trace_lasso(
             follower, suits_residual = BlockPivoting(working, ridge, p, grid, is_dual=True), False
 
 
-def _form(design: Design, n_candidates: int) -> type[WorkingSet]:
+def _form(design: Design, n_candidates: int, is_short: bool) -> type[WorkingSet]:
     """Choose how to hold the columns for block pivoting, if so many may enter."""
     storage = design.features.storage
     if not storage.is_sparse:
-        return Values if design.n < min(design.p, _MAX_HEIGHT) else Products
+        n, p = design.n, design.p
+        uses_few = is_short and p > 128 and n * p <= 4 * BLOCK and not design.has_whole_gram
+        return Values if n < min(p, _MAX_HEIGHT) or uses_few else Products
     is_light = storage.nbytes <= 8 * _FEW_NONZEROS and design.n_free <= 8
     is_plain = is_light and isinstance(storage, Sparse) and not design.prefers_gram
     return Nonzeros if is_plain and n_candidates > 256 else Products

@@ -181,13 +181,13 @@ class Values(WorkingSet):
     _rounded = np.empty((0, 0), np.int16)
 
     def for_pivoting(self) -> Columns:
-        y = np.zeros((1, self.matrix.shape[1]))
-        y[0, : self.problem.design.n] = self.problem.y
-        return Columns(self.matrix, self._rounded, y)
+        return Columns(self.matrix, self._rounded, _padded(self.problem.y, 0))
 
     def _holds_all(self, count: int) -> bool:
         n, p = self.problem.design.n, self.problem.design.p
-        if 2 * count > p or n * p <= (_SHORT_WHOLE if self.is_short else 2 * BLOCK):
+        if count > (0.8 if self.is_short else 0.5) * p or n * p <= (
+            _SHORT_WHOLE if self.is_short else 2 * BLOCK
+        ):
             self._hold(np.arange(p))
         return self.is_whole
 
@@ -218,10 +218,16 @@ class Nonzeros(Products):
     def _holds_all(self, count: int) -> bool:
         self.columns = np.arange(self.problem.design.p)
         rows, loadings = self.problem.design.sparse_columns(self.columns)
-        y = np.zeros((1, rows.shape[1] + loadings.shape[1]))
+        y = _padded(self.problem.y, loadings.shape[1])
         entries = rows.data, rows.indices.astype(np.uint32), rows.indptr.astype(np.uint32)
         self._stored = Columns(np.ascontiguousarray(loadings), Values._rounded, y, *entries)
         return True
+
+
+def _padded(y: Floats, extra: int) -> Floats:
+    row = aligned_zeros(1, y.size + extra)
+    row[0, : y.size] = y
+    return row
 
 
 def _choose_anchors(knots: Knots) -> Ints:
