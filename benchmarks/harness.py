@@ -27,6 +27,8 @@ BUDGET_SECONDS = 4.0  # A call that has used this much at one thread count is no
 CLOSE = 1.3  # A call that is further than this behind the fastest of its side is not run again.
 SPIN_SECONDS = 0.1  # About how long the idle threads of BLAS and OpenMP keep their cores.
 TIE = 0.9  # A target of 1 means "no slower", and within 10% is a tie.
+LEAST_JUDGED_SECONDS = 1e-3  # A quicker call of ours has no target at default tolerances.
+NEAR_LIMIT = 1.3  # A call within this factor of an operation that it needs has met its targets.
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Case:
     stand_in : bool
         Whether we wrote the other side, for want of software that does the job. Such a row keeps
         its target, but is no comparison with a peer, and stays out of the means and the plot.
+    default_target : float, optional
+        The least wanted ratio with each side at its default tolerance.
+    needs_limit : bool
+        Whether `limit` is most of the work, so that coming near to it also meets the targets.
     """
 
     title: str
@@ -62,6 +68,8 @@ class Case:
     limit: tuple[str, Call] | None = None
     variants: dict[str, Call] = field(default_factory=dict)
     stand_in: bool = False
+    default_target: float | None = None
+    needs_limit: bool = False
 
 
 @dataclass
@@ -189,21 +197,33 @@ def _row(case: Case, title: str, lanes: list[Lane]) -> dict[str, Any]:
 
     (ours,), peers = timings(title), timings(PEERS)
     ratio = peers[0]["seconds"] / ours["seconds"] if peers else None
-    met = None
-    if ratio is not None and case.target is not None:
-        met = ratio >= (TIE if case.target == 1 else case.target)
+    loose, limit = (next(iter(timings(side)), None) for side in (DEFAULTS, LIMIT))
+    at_limit = bool(case.needs_limit and limit and ours["seconds"] <= NEAR_LIMIT * limit["seconds"])
+
+    def reaches(target: float, rivals: list[Any]) -> bool:
+        seconds = min(rival["seconds"] for rival in rivals if rival)
+        return at_limit or seconds / ours["seconds"] >= (TIE if target == 1 else target)
+
+    met = met_at_defaults = None
+    if peers and case.target is not None:
+        met = reaches(case.target, peers)
         if case.accuracy and case.accuracy.as_gap:
             met &= is_no_worse(scores[title], scores[peers[0]["name"]])
+    if peers and case.default_target is not None and ours["seconds"] > LEAST_JUDGED_SECONDS:
+        met_at_defaults = reaches(case.default_target, [loose, *peers])
     return {
         "title": title,
         "input": case.input.label,
         "ours": ours,
         "peers": peers,
-        "default_peer": next(iter(timings(DEFAULTS)), None),
-        "limit": next(iter(timings(LIMIT)), None),
+        "default_peer": loose,
+        "limit": limit,
         "accuracy": case.accuracy.label if case.accuracy else None,
         "ratio": ratio,
         "stand_in": case.stand_in,
         "target": case.target,
         "met": met,
+        "default_target": case.default_target,
+        "met_at_defaults": met_at_defaults,
+        "at_limit": at_limit,
     }

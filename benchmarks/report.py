@@ -43,7 +43,10 @@ row in full: every peer's time and accuracy, and the number of runs.
   peer's.
 - **Equal accuracy.** A peer shown "at" a tolerance was tightened by factors of ten until it came as
   near to our objective. **At defaults** is then the ratio to the fastest peer as it comes. Other
-  peers keep their default tolerances.
+  peers keep their default tolerances. A second target is for that ratio, if our call takes over
+  {1000 * harness.LEAST_JUDGED_SECONDS:g} ms.
+- **At the limit.** Where XᵀX is most of the work, a path within {harness.NEAR_LIMIT:g} times that
+  product alone also meets its targets. Its ratios count in the means as they are.
 - **Inputs** are n×p. Simulations are Gaussian, with AR(0.5) columns, 15 signals and sd(Xβ)/σ = 3
   unless described otherwise. Those with a seed were drawn at random for this run. Real data has
   every fifth row held out. The solvers were tuned with the other inputs in view.
@@ -93,6 +96,9 @@ def cells(row: Row) -> dict[str, str]:
         loose = _default_peer(row)
         ratio = _number(at_defaults(row))
         text["Ratio at defaults"] = f"{ratio}: {loose['name']}, gap {loose['accuracy']:.1g}"
+    if row.get("met_at_defaults") is not None:
+        verdict = "met" if row["met_at_defaults"] else "**missed**"
+        text["Target at defaults"] = f"{row['default_target']:g}, {verdict}"
     if limit:
         text["Machine's limit"] = f"{_number(ours['seconds'] / limit['seconds'])} × {limit['name']}"
     if peers[1:]:
@@ -128,8 +134,8 @@ def judged(family: Family, stand_in: bool = False) -> list[Row]:
 
 
 def _summary(family: Family) -> dict[str, str]:
-    def met(rows: list[Row]) -> str:
-        return f"{sum(row.get('met', 0) for row in rows)} of {len(rows)}" if rows else ""
+    def met(rows: list[Row], key: str = "met") -> str:
+        return f"{sum(row.get(key, 0) for row in rows)} of {len(rows)}" if rows else ""
 
     def over(statistic: Any, ratios: list[float]) -> str:
         return _number(statistic(ratios)) if ratios else ""
@@ -146,6 +152,9 @@ def _summary(family: Family) -> dict[str, str]:
         "Median": over(median, ratios),
         "Worst ratio": over(min, ratios),
         "Mean, peers at default tolerances": over(geometric_mean, loose),
+        "Targets met at default tolerances": met(
+            [row for row in rows if row.get("met_at_defaults") is not None], "met_at_defaults"
+        ),
         "Targets met against our stand-ins": met(judged(family, stand_in=True)),
         "Rows in which we are slower": str(losses),
     }
@@ -204,13 +213,24 @@ def _brief(row: Row) -> dict[str, str]:
         text["Ratio"] = _number(row["ratio"])
     if row["met"] is not None:
         text["Target"] = _number(row["target"])
-        text["Ratio"] += "" if row["met"] else ", **missed**"
-    if row["default_peer"]:
-        text["At defaults"] = _number(at_defaults(row))
+        text["Ratio"] += _verdict(row, row["met"], row["ratio"] >= row["target"])
+    if row["default_peer"] or row.get("default_target"):
+        text["At defaults"] = _number(ratio := at_defaults(row))
+    if row.get("default_target"):
+        text["Target"] = f"{text.get('Target', '')}; at defaults {_number(row['default_target'])}"
+        if row["met_at_defaults"] is not None:
+            is_reached = ratio >= row["default_target"]
+            text["At defaults"] += _verdict(row, row["met_at_defaults"], is_reached)
     if row["accuracy"]:
         figures = (f"{timing['accuracy']:.3g}" for timing in [ours, *peers[:1]])
         text[row["accuracy"][0].upper() + row["accuracy"][1:]] = "/".join(figures)
     return text
+
+
+def _verdict(row: Row, is_met: bool, is_reached: bool) -> str:
+    if not is_met:
+        return ", **missed**"
+    return ", at the limit" if row.get("at_limit") and not is_reached else ""
 
 
 def _machines(families: list[Family]) -> list[str]:

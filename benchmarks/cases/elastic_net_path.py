@@ -2,7 +2,8 @@
 
 The levels are those of the lasso paths, and the ridge term `l2` stays fixed along them. No other
 package has such a path. The peer is therefore adelie's own path at its default tolerance, on which
-the ridge term falls with the level. It gets the same levels, and our `l2` half-way along.
+the ridge term falls with the level. It gets the same levels, and our `l2` half-way along. The
+target for the geometric mean of those rows is 2.5.
 
 The stand-ins solve our very problem, to our accuracy: scikit-learn as a lasso on the Gram matrix
 plus the ridge, or level by level from warm starts, as skglm does; adelie and glmnet as a lasso with
@@ -98,7 +99,9 @@ def case(data, l2, peers=PEERS):
 
 def against_own_path(data, l2):
     title = f"ElasticNet(l2={l2}).path, against a fixed mix"
-    return Case(title, with_grid(data, l2), OURS, {"adelie": OWN_PATH}, target=2)
+    return Case(
+        title, with_grid(data, l2), OURS, {"adelie": OWN_PATH}, None, 2, default_target=1.2
+    )
 
 
 SMALL = [simulated(100, 500), simulated(200, 1000), simulated(500, 500), real("gasoline")]

@@ -2,7 +2,8 @@
 
 Every solver gets the same standardised columns and the same 100 levels, from the largest useful
 one down to a hundredth of it (a thousandth when n > p). Early stopping is turned off. On the
-largest inputs only the fastest peers run: adelie on wide data, scikit-learn on tall data.
+largest inputs only the fastest peers run: adelie on wide data, scikit-learn on tall data. At
+default tolerances, the target for the geometric mean is 3.
 """
 
 import celer
@@ -86,7 +87,8 @@ def case(data, peers=ALL_PEERS, limit=None):
     ours = Python(
         lambda d: hd.Lasso().path(d.X, d.y, d.alphas).coefs, lambda d, coefs: coefs.toarray()
     )
-    return Case("Lasso().path", with_grid(data), ours, peers, OBJECTIVE, 2, limit)
+    targets = {"default_target": 2, "needs_limit": bool(limit) and limit[0] == "XᵀX"}
+    return Case("Lasso().path", with_grid(data), ours, peers, OBJECTIVE, 2, limit, **targets)
 
 
 CASES = [

@@ -5,6 +5,7 @@ cross-validation. The others compare with 10-fold cross-validation over 100 leve
 fit on all rows. The grids end at a hundredth of the largest level, except that `cv.glmnet` keeps
 its own. Our default needs no folds, so these ratios compare one path with eleven; the lasso with
 10 folds on both sides is under "Rules and other estimators".
+The target for their geometric mean is 30.
 celer's `LassoCV` does not run with this scikit-learn.
 """
 

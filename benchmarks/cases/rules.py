@@ -5,7 +5,7 @@ there `cv.glmnet` is only a baseline.
 """
 
 import pyhdreg as hd
-from benchmarks import simulated, thinned
+from benchmarks import fresh, real, simulated, thinned
 from benchmarks.cases._common import CV_GLMNET, tuned
 
 RULES = [
@@ -15,9 +15,13 @@ RULES = [
 ]
 OTHERS = [hd.MCP(), hd.SCAD(), hd.LOL(), hd.PenalizedLikelihoodLasso()]
 DATA = simulated(200, 1000)
+FOLDED = [
+    *(simulated(100, 100), simulated(100, 500), DATA, simulated(200, 1000, rho=0.9)),
+    *(simulated(500, 500), simulated(5000, 200), real("gasoline"), fresh()),
+]
 
 CASES = [
-    tuned(hd.Lasso(select=hd.CrossValidation()), DATA, CV_GLMNET, 1),
+    *(tuned(hd.Lasso(select=hd.CrossValidation()), data, CV_GLMNET, 4) for data in FOLDED),
     tuned(
         hd.Lasso(refit=True),
         DATA,

@@ -280,7 +280,7 @@ class Design:
         centred = y - mean[..., None]
         # A second sweep removes the rounding error of a large mean.
         centred -= (centred @ weights / self.n * self.fit_intercept)[..., None]
-        loadings = np.empty((*y.shape[:-1], 0))
+        loadings: Floats = np.empty((*y.shape[:-1], 0))
         if self._free.size:
             loadings = self._free.coordinates(centred * self.sqrt_weights)
         return mean, loadings, self._finish(centred)

@@ -74,6 +74,17 @@ def test_a_peer_is_tightened_no_further_than_to_our_accuracy():
     assert cells["Ratio at defaults"] == "1: cd, gap 0.001"
 
 
+@pytest.mark.parametrize(("product", "met"), [(0.1, False), (0.19, True)])
+def test_default_tolerances_have_a_target_that_a_call_at_the_limit_meets(product, met):
+    runs = {1e-4: (0.3, 1.001), 1e-5: (0.6, 1.0)}
+    peer = Tightened(lambda tol: Scripted((runs[tol][0],) * 2, runs[tol][1]), list(runs))
+    accuracy, limit = objective_gap(lambda d, output: output), ("XᵀX", Scripted((product,) * 2))
+    ours, targets = Scripted((0.2, 0.2), 1.0), {"default_target": 2, "needs_limit": True}
+    (row,) = measure(Case("path", NO_DATA, ours, {"cd": peer}, accuracy, 2, limit, **targets))
+    assert (row["met"], row["met_at_defaults"]) == (True, met)
+    assert report._brief(row)["At defaults"] == ("1.5, at the limit" if met else "1.5, **missed**")
+
+
 def test_variants_share_the_runs_of_the_peers():
     peers, variants = {"peer": Scripted((8, 8))}, {"other": Scripted((4, 4))}
     rows = measure(Case("fit", NO_DATA, Scripted((1, 1)), peers, variants=variants))
@@ -123,7 +134,7 @@ def test_a_stand_in_keeps_its_target_and_stays_out_of_the_means(tmp_path):
     assert run_family(family(*cases), "", tmp_path / "tiny.json")
     report.write(tmp_path, tmp_path)
     page = (tmp_path / "benchmarks.md").read_text(encoding="utf-8")
-    assert "| Tiny fits | 3 | 1 of 1 | 2 | 2 | 2 |  | 1 of 2 | 1 |" in page
+    assert "| Tiny fits | 3 | 1 of 1 | 2 | 2 | 2 |  |  | 1 of 2 | 1 |" in page
     assert page.count("stand-in: other") == 2
 
 

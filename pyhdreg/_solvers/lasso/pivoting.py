@@ -7,7 +7,8 @@ the path in a straight line. If the rounds do not end, the step in α is halved.
 A column's *score* is its correlation with the residual of a fit without ridge term, plus its
 coefficient: it is active where that exceeds α·weight. Rounds look only at the columns near their
 bounds. The others are surveyed once for each α, but for those that cannot have reached their
-bounds, since the residual has moved too little.
+bounds, since the residual has moved too little. All that is kept of an inactive column is the same
+for its copies, so the first of them always enters.
 
 The *primal* system is that of the active columns. With a ridge term there is also a *dual* one,
 (I + Σ xxᵀ/ridge)·r = y + α·Σ sign·weight·x/ridge, which has the size of the residual r however many
@@ -102,7 +103,7 @@ def follow_grid(
             # Far from its bound a score may be out of date, and its trend with it.
             line = history[0, j] + reach * (history[0, j] - history[1, j])
             is_known = abs(history[1, j]) > 0.8 * before * terms.weight[j]
-            score[j] = line if is_known else history[0, j] * (alpha / last)
+            score[j] = (1.0 - 1e-9) * (line if is_known else history[0, j] * (alpha / last))
         size, is_solved = _solve_at(columns, terms, system, size, max_size, alpha)
         if not is_solved:
             failures += 1
@@ -113,7 +114,8 @@ def follow_grid(
         if alpha < (1.0 - 1e-9) * last:
             before = last
             for j in range(width):
-                history[1, j] = history[0, j]
+                bound = math.inf if sign[j] else last * terms.weight[j]
+                history[1, j] = min(max(history[0, j], -bound), bound)
         for j in range(width):
             history[0, j] = score[j]
         last, step = alpha, 2 * step
@@ -208,8 +210,11 @@ def _survey(columns: Columns, terms: Terms, system: System, size: int, alpha: fl
         norm, drift, ratio = move_residual(columns, system.fit, system.residual)
     norm += terms.noise
     for j in range(sign.size):
-        ceiling[j] = norm if sign[j] else ratio * ceiling[j] + drift
+        ceiling[j] = ratio * ceiling[j] + drift
         due[j] = (sign[j] == 0.0) & (ceiling[j] + terms.noise >= alpha * weight[j])
+    for i in range(0 if system.is_dual else size):
+        j = unsigned(system.members[i])
+        ceiling[j] = alpha * weight[j] + terms.ridge[j] * abs(system.vectors[0, i])
     count, error = _list_marked(due, sign.size), math.inf
     if len(columns.rounded):
         error = estimate(columns, due, count, system.residual, norm, system.rounded, estimates)
