@@ -44,7 +44,7 @@ bench-accuracy: env
 # While developing: make bench-defaults ARGS="--half development -e Ridge PLS"
 bench-defaults: env
 	$(BUILD_ENV) bench
-	$(DEV) $(ONE_THREAD) python -m benchmarks.defaults --half reporting --jobs 2 $(ARGS)
+	$(DEV) $(ONE_THREAD) python -m benchmarks.defaults --half reporting fresh --jobs 2 $(ARGS)
 
 bench-outcomes: env
 	$(BUILD_ENV) bench

@@ -1,4 +1,4 @@
-"""Measure the defaults. A whole run on the reporting half rewrites docs/robustness.md.
+"""Measure the defaults. A whole run with ``--half reporting fresh`` rewrites docs/robustness.md.
 
 For example: python -m benchmarks.defaults risk -e Ridge PLS -r "resampled|outlier" --draws 5
 
@@ -27,14 +27,14 @@ def read_options():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="part", help=f"of {PARTS}; by default all")
-    parser.add_argument("--half", choices=FIRST_SEED, default=DEVELOPMENT)
+    parser.add_argument("--half", nargs="+", choices=FIRST_SEED, default=[DEVELOPMENT])
     parser.add_argument("-e", "--estimators", nargs="+", help="for the part 'risk'")
     parser.add_argument("-r", "--regime", default="", help="a pattern for regimes and data sets")
     parser.add_argument("--draws", type=int, default=9)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--worst", type=int, default=20, help="how many cells to list")
+    parser.add_argument("--worst", type=int, default=12, help="how many cells to list")
     parser.add_argument("--every", action="store_true", help="list cells that miss nothing too")
-    parser.add_argument("--csv", help="a file for the results of 'risk', draw by draw")
+    parser.add_argument("--csv", help="a file for 'risk', draw by draw; it may hold {half}")
     options = parser.parse_args()
     known = {*PARTS, *(name for names in ESTIMATORS.values() for name in names)}
     if unknown := {*options.parts, *(options.estimators or [])} - known:
@@ -42,7 +42,7 @@ def read_options():
     return options
 
 
-def measure(options):
+def measure(options, half, parts):
     """Yield the title and the table of each result."""
 
     def each(function, jobs):
@@ -54,7 +54,7 @@ def measure(options):
         return frame.set_index(frame.columns[0])
 
     def seeds(count):
-        return range(FIRST_SEED[options.half], FIRST_SEED[options.half] + count)
+        return range(FIRST_SEED[half], FIRST_SEED[half] + count)
 
     def draws(regime):
         # The risks of curves have long tails, and their fits are quick.
@@ -63,19 +63,18 @@ def measure(options):
     def estimators(regime):
         return [name for name in ESTIMATORS[regime.kind] if name in (options.estimators or [name])]
 
-    parts = options.parts or (["risk"] if options.estimators else PARTS)
-    chosen = [r for r in regimes(options.half) if re.search(options.regime, r.title)]
+    chosen = [r for r in regimes(half) if re.search(options.regime, r.title)]
     jobs = [(r, estimators(r), seeds(draws(r))) for r in chosen if estimators(r)]
     if "risk" in parts and jobs:
         rows = pd.concat(each(risks.measure, jobs), ignore_index=True)
         if options.csv:
-            rows.to_csv(options.csv, index=False)
+            rows.to_csv(options.csv.format(half=half), index=False)
         if "error" in rows:
             print(rows.value_counts(["estimator", "regime", "error"]).to_csv(header=False))
         cells = risks.cells(rows)
         yield "Estimators", report.overview(cells)
         yield "Worst cells", report.worst(cells, options.worst, options.every)
-    real = [one for one in data_sets(options.half) if re.search(options.regime, one.name)]
+    real = [one for one in data_sets(half) if re.search(options.regime, one.name)]
     if "real" in parts and real:
         yield "Lasso on real data", report.real_errors(table(lasso.on_real_data, real))
     if "support" in parts and (linear := [r for r in chosen if r.kind == LINEAR]):
@@ -96,10 +95,14 @@ def measure(options):
 
 def main():
     options, tables = read_options(), {}
-    for title, table in measure(options):
-        report.show(title, table)
-        tables[title] = table
-    if options.half == REPORTING and not (options.parts or options.estimators or options.regime):
+    parts = options.parts or (["risk"] if options.estimators else PARTS)
+    for half in options.half:
+        for title, table in measure(options, half, parts):
+            report.show(f"{title}: {half}", table)
+            tables.setdefault(title, {})[half] = table
+        parts = [part for part in parts if part in PARTS[:3]]  # the others have no halves
+    is_whole = not (options.parts or options.estimators or options.regime)
+    if is_whole and options.half == [REPORTING, FRESH]:
         report.write(tables, options.draws)
 
 

@@ -7,6 +7,7 @@ import warnings
 from unittest.mock import patch
 
 import numpy as np
+from sklearn.preprocessing import SplineTransformer
 
 import pyhdreg as hd
 from benchmarks.defaults import methods
@@ -21,7 +22,7 @@ CHANGES = {
     "GCV is never checked by leaving out": ("Lasso", "auto", {"MANY_ROWS": 0}),
     "GCV is always checked": ("Lasso", "auto", {"MANY_ROWS": np.inf}),
     "A dominant row is not looked for": ("Lasso", "auto", {"DOMINANT": np.inf}),
-    "A row far out is not looked for": ("Lasso", "auto", {"FAR_OUT": np.inf}),
+    "A row far out is not looked for": ("GroupLasso", "auto", {"FAR_OUT": np.inf}),
     "GCV ignores the full model": ("Lasso", "auto", {"DENSE": np.inf}),
     "The empty model needs no evidence": ("Lasso", hd.Auto(0), {}),
     "No second opinion": ("Lasso", "linselect", {}),
@@ -41,11 +42,15 @@ def _risks(name, rule, seeds):
     estimator, real = getattr(hd, name)(select=rule), []
     for table in (data_set.load() for data_set in data_sets(DEVELOPMENT)):
         X, y, errors = table.X, table.y, []
+        if name == "GroupLasso":
+            X = SplineTransformer(n_knots=3, include_bias=False).fit_transform(X[:, :20])
+            estimator.set_params(groups=np.arange(X.shape[1]) // 4)
         for train, test in map(table.split, range(N_FOLDS)):
             errors.append(
                 np.mean((estimator.fit(X[train], y[train]).predict(X[test]) - y[test]) ** 2)
             )
         real.append(np.mean(errors))
+    estimator = getattr(hd, name)(select=rule)
     noise = np.random.default_rng(0).standard_normal((200, 50, 101))
     empty = np.mean([not estimator.fit(Z[:, 1:], Z[:, 0]).support_.size for Z in noise])
     risks, sizes = np.transpose(simulated)
@@ -55,7 +60,9 @@ def _risks(name, rule, seeds):
 def effects(seeds):
     """Yield one row for each change."""
     with warnings.catch_warnings(action="ignore"):
-        usual = {name: _risks(name, "auto", seeds) for name in ("Lasso", "LeaderPursuit")}
+        usual = {
+            name: _risks(name, "auto", seeds) for name in {each[0] for each in CHANGES.values()}
+        }
         for change, (name, rule, constants) in CHANGES.items():
             with patch.dict(vars(checked), constants):
                 *found, sizes, empty = _risks(name, rule, seeds)

@@ -12,9 +12,10 @@ from vignettes._tables import frame_table
 PAGE = Path(__file__).parents[2] / "docs" / "robustness.md"
 INTRODUCTION = """# Robustness of the defaults
 
-`make bench-defaults` writes this page, from regimes and data sets that played no part in
-development. The exceptions are Ames, and one regime each that showed a fault of `BasisProjection`
-(replicates) and of `KNearest` (`sigma_`). The regimes cross shape, sparsity, signal strength and
+`make bench-defaults` writes this page. The defaults were developed on other regimes and data sets
+than these, and on Ames. But misses on the **reporting** sets then prompted fixes, so read their figures
+as optimistic. The **fresh** sets were fixed before those changes, and played no part in them.
+The regimes cross shape, sparsity, signal strength and
 correlation with heavy tails, copied rows, replicates, factors, an outlier or one heavy weight
 (`benchmarks/defaults/regimes.py`). Risk is the mean squared distance from the true mean, and each
 linear regime has {draws} draws; the others have three times as many.
@@ -39,7 +40,7 @@ pivotal lassos to `Lasso`. The pivotal lassos keep their published penalty, and 
     "Segmentation's power": "The share of changes found, with Gaussian noise.",
     "Constants of the default rule": "Risk and size after each change over those before, in "
     "geometric mean and at worst. This table alone is from the development half, where they were "
-    "chosen.",
+    "chosen. `GroupLasso` gets the real columns as cubic spline bases.",
 }
 
 
@@ -84,8 +85,11 @@ def show(title, table):
 
 def write(tables, draws):
     parts = [INTRODUCTION.format(draws=draws)]
-    for title, table in tables.items():
-        parts.append(f"## {title}\n\n{CAPTIONS[title]}\n\n{frame_table(table.map(_number))}\n")
+    for title, by_half in tables.items():
+        parts.append(f"## {title}\n\n{CAPTIONS[title]}\n")
+        for half, table in by_half.items():
+            heading = f"**{half.capitalize()}**\n\n" * (len(by_half) > 1)
+            parts.append(f"{heading}{frame_table(table.map(_number))}\n")
     PAGE.write_text("\n".join(parts), encoding="utf-8")
 
 

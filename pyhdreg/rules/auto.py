@@ -59,8 +59,8 @@ class Auto(Rule):
     -----
     - GCV's candidate is its first clear minimum along the path. If least squares on all columns
       fits far better than that, it is the lowest of the whole path, with no charge.
-    - Cross-validation is asked only if LinSelect explains less than half of the variance, or least
-      squares on all columns fits far better.
+    - Cross-validation is asked only if LinSelect explains less than half of the variance, if least
+      squares on all columns fits far better, or if a path has e^(n/2) models of LinSelect's size.
     - No row decides: each row's gain is taken relative to its own errors. 5-fold cross-validation
       may choose a sparser fit in two cases. One row holds four fifths of the variance of a
       selected column, or of a direction in a selected group, as in the tail of a spline basis. Or

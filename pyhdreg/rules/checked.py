@@ -89,7 +89,7 @@ class CheckedLinSelect(Rule):
             selection.settled = False
             if not fits.complete:
                 return selection
-        elif len(fits) == 1 or fits.rss[start] < WEAK * fits.problem.tss:
+        elif len(fits) == 1 or not _may_underfit(fits, start):
             return selection
         check = (CrossValidation(5) if fits.can_interpolate else EnoughFolds()).choose(fits)
         selection.parts["cv"], errors = check.scores, check.split_errors
@@ -143,6 +143,18 @@ def pruned(pool: LeastSquaresFits, chosen: int) -> int:
             break
         index -= 1
     return chosen - start + index
+
+
+def _may_underfit(pool: LeastSquaresFits, chosen: int) -> bool:
+    """Tell whether LinSelect's fit is weak, or so large that the penalty explodes past it.
+
+    The latter is no fault in a search for the best supports, whose fit is then nearly exact.
+    """
+    fits, index = owner(pool, chosen)
+    if fits.rss[index] >= WEAK * fits.problem.tss:
+        return True
+    is_path = fits.kind != "searched" and "log_count" in fits.offers()
+    return is_path and bool(2 * fits.log_count[index] > fits.n)
 
 
 def _design_effect(fits: LeastSquaresFits, index: int) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from sklearn.preprocessing import SplineTransformer
 
 import pyhdreg as hd
@@ -180,3 +181,15 @@ def test_signal_that_the_leaders_miss_does_not_inflate_sigma(shape):
         y = 10 * X[:, 2] - 5 * X[:, 0] + 20 * X[:, 3] + rng.standard_normal(shape[0])
         sigmas.append(hd.LOL(max_leaders=2).fit(X, y).sigma_)
     assert np.median(sigmas) == pytest.approx(1, abs=0.25)
+
+
+def test_the_end_of_linselects_range_does_not_stop_a_fit_that_jumps():
+    ratios = []
+    for seed in range(7):
+        rng = np.random.default_rng(seed)
+        X = lfilter([1], [1, -0.9], rng.standard_normal((380, 200)))
+        mean = X @ rng.standard_normal(200)
+        y = mean[:80] + rng.standard_normal(80)
+        fits = [hd.AdaptiveLasso(select=rule).fit(X[:80], y) for rule in ("auto", "cv")]
+        ratios.append(np.divide(*(np.var(fit.predict(X[80:]) - mean[80:]) for fit in fits)))
+    assert np.median(ratios) < 1.3
