@@ -99,9 +99,7 @@ def case(data, l2, peers=PEERS):
 
 def against_own_path(data, l2):
     title = f"ElasticNet(l2={l2}).path, against a fixed mix"
-    return Case(
-        title, with_grid(data, l2), OURS, {"adelie": OWN_PATH}, None, 2, default_target=1.2
-    )
+    return Case(title, with_grid(data, l2), OURS, {"adelie": OWN_PATH}, None, 2, default_target=1.2)
 
 
 SMALL = [simulated(100, 500), simulated(200, 1000), simulated(500, 500), real("gasoline")]

@@ -12,11 +12,11 @@ from vignettes._tables import frame_table
 PAGE = Path(__file__).parents[2] / "docs" / "robustness.md"
 INTRODUCTION = """# Robustness of the defaults
 
-`make bench-defaults` writes this page. The defaults were developed on other regimes and data sets
-than these, and on Ames. But misses on the **reporting** sets then prompted fixes, so read their figures
-as optimistic. The **fresh** sets were fixed before those changes, and played no part in them.
-The regimes cross shape, sparsity, signal strength and
-correlation with heavy tails, copied rows, replicates, factors, an outlier or one heavy weight
+`make bench-defaults` writes this page. The defaults were developed on Ames, and on other sets than
+these. But misses on the **reporting** sets then prompted fixes, so their figures are optimistic.
+The **fresh** sets were fixed before those changes, and played no part in them. The regimes cross
+shape, sparsity, signal strength and correlation with heavy tails, copied rows, replicates, factors,
+an outlier or one heavy weight
 (`benchmarks/defaults/regimes.py`). Risk is the mean squared distance from the true mean, and each
 linear regime has {draws} draws; the others have three times as many.
 """
