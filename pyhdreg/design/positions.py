@@ -30,7 +30,10 @@ class Positions:
         """Sort the rows once for all methods and responses; `method` is named in errors."""
         if "positions" not in features.cache:
             x = read_column(features, method)
-            values, index = np.unique(x, return_inverse=True)
+            if (x[1:] > x[:-1]).all():  # as a signal usually comes
+                values, index = x.copy(), np.arange(x.size)
+            else:
+                values, index = np.unique(x, return_inverse=True)
             if values[-1] - values[0] <= ROUNDING * abs(values[0]):
                 values, index = values[:1], np.zeros_like(index)
             weights = np.ones(x.size) if features.weights is None else features.weights

@@ -5,7 +5,6 @@ LinSelect for the signal with its outliers pulled in and its noise made even, wh
 repeats its neighbour does not count as an observation.
 """
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -23,13 +22,20 @@ _KNOWN_VARIANCE = 10**8
 
 
 class SteadyLinSelect(Rule):
-    """LinSelect on the steady signal."""
+    """LinSelect on the steady signal, where each fit is least squares on a space of its own."""
 
     def choose(self, fits: Any) -> Selection:
-        steady = copy.copy(fits)
-        steady.spaces = fits.steady_spaces
-        selection = LinSelect().choose(steady)
-        selection.sigma = None
+        self._require_rows(fits, 7)
+        spaces = fits.steady_spaces
+        rss = spaces.rss.ravel()
+        penalty = _linselect_factors(spaces, min(spaces.max_dim, spaces.n - 2)) * rss
+        selection = self._lowest(fits, rss + penalty)
+        selection.parts = {
+            "residual": rss,
+            "approximation": np.zeros(rss.size),
+            "penalty": penalty,
+            "space_dim": spaces.dim.ravel(),
+        }
         selection.reason = "LinSelect"
         return selection
 
@@ -40,7 +46,9 @@ class KnownVariance(Rule):
     def choose(self, fits: Any) -> Selection:
         spaces = fits.steady_spaces
         variance = max(fits.noise.variance, fits.problem.rss_floor)
-        scores = spaces.rss.ravel() + variance * _penalties(spaces, _KNOWN_VARIANCE)
+        scores = spaces.rss.ravel() + variance * _penalties(
+            spaces, _KNOWN_VARIANCE, _KNOWN_VARIANCE / 2
+        )
         selection = self._lowest(fits, scores)
         selection.reason = "LinSelect's penalty, with the variance between neighbours"
         return selection
@@ -51,17 +59,20 @@ class Autoregressive(Rule):
 
     def choose(self, fits: Any) -> Selection:
         spaces = fits.steady_spaces
-        left = np.maximum(spaces.n - spaces.dim.ravel(), 1)
-        with np.errstate(over="ignore"):
-            scores = fits.innovations * (1 + _penalties(spaces, spaces.n) / left)
+        scores = fits.innovations * (1 + _linselect_factors(spaces, spaces.n / 2))
         selection = self._lowest(fits, scores)
         selection.reason = "LinSelect, for autocorrelated noise"
         return selection
 
 
-def _penalties(spaces: Spaces, n: int) -> Floats:
+def _linselect_factors(spaces: Spaces, max_dim: float) -> Floats:
+    """Return LinSelect's penalties per unit of RSS."""
+    return _penalties(spaces, spaces.n, max_dim) / np.maximum(spaces.n - spaces.dim.ravel(), 1)
+
+
+def _penalties(spaces: Spaces, n: int, max_dim: float) -> Floats:
     dim, weight = spaces.dim.ravel(), spaces.weight.ravel()
-    out, admitted = np.full(dim.size, np.inf), dim <= n / 2
+    out, admitted = np.full(dim.size, np.inf), dim <= max_dim
     out[admitted] = linselect_penalty(dim[admitted], n, (weight + np.log1p(dim))[admitted])
     return out
 

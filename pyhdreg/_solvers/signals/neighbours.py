@@ -2,7 +2,7 @@
 
 import math
 
-from ..._typing import Floats
+from ..._typing import Floats, Ints
 from ..jit import inner_kernel, lean_kernel
 
 #: A step is a rise of so many standard deviations, which Gaussian noise gives in 1 gap of 50.
@@ -59,6 +59,17 @@ def running_medians(y: Floats, three: Floats, five: Floats) -> None:
         a, b, c, d, e = y[i], y[i + 1], y[i + 2], y[i + 3], y[i + 4]
         three[i] = _median(b, c, d)
         five[i] = _median(c, max(min(a, b), min(d, e)), min(max(a, b), max(d, e)))
+
+
+@lean_kernel
+def mid_ranks(values: Floats, order: Ints, out: Floats) -> None:
+    """Write the share of the values that are below each, with half of those equal to it."""
+    start = 0
+    for end in range(1, order.size + 1):
+        if end == order.size or values[order[end]] != values[order[start]]:
+            for i in range(start, end):
+                out[order[i]] = (start + end) / 2 / order.size
+            start = end
 
 
 @inner_kernel

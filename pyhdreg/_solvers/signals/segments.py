@@ -46,6 +46,23 @@ def best_with_count(values: Floats, weights: Floats, changes: int) -> Ints:
     return np.append(left, cut + best_with_count(values[cut:], weights[cut:], after))
 
 
+@lean_kernel
+def segments_rss(values: Floats, weights: Floats, starts: Ints) -> float:
+    """Return the weighted sum of squares about the means of the segments."""
+    rss = 0.0
+    for k in range(starts.size):
+        end = starts[k + 1] if k + 1 < starts.size else values.size
+        y, w = values[starts[k] : end], weights[starts[k] : end]
+        total = weight = squares = 0.0
+        for i in range(y.size):
+            total, weight = total + w[i] * y[i], weight + w[i]
+        mean = total / weight
+        for i in range(y.size):
+            squares += w[i] * (y[i] - mean) ** 2
+        rss += squares
+    return rss
+
+
 def _least_costs(values: Floats, weights: Floats, changes: int) -> Floats:
     """Return the least RSS of the first 0, 1, ... points, with at most this many changes."""
     costs = np.full(values.size + 1, np.inf)

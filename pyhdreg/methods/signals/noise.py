@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._solvers.signals.neighbours import (
     STEP,
+    mid_ranks,
     pseudo_residuals,
     running_medians,
     variance_without_signal,
@@ -59,12 +60,15 @@ class Noise:
 
     def __init__(self, problem: LeastSquares, signal: Signal, may_adjust: bool = True) -> None:
         self._problem, self.signal, self.steady = problem, signal, signal
-        is_new, residuals = np.diff(signal.values) != 0, _pseudo_residuals(signal)
+        self._verdicts: dict[bytes, bool] = {}
+        is_new, residuals = signal.values[1:] != signal.values[:-1], _pseudo_residuals(signal)
         self.n_informative = problem.design.n - int(is_new.size - np.count_nonzero(is_new))
         is_flat = 4 * np.count_nonzero(is_new) < is_new.size
         if is_flat and not (signal.within or (is_new[1:] & is_new[:-1]).any()):
             residuals[:] = 0.0  # long runs of equal values, and no stray one, are steps alone
-        self._total = float(np.mean(residuals**2)) if residuals.size >= 5 else np.inf
+        self._total = (
+            float(residuals @ residuals) / residuals.size if residuals.size >= 5 else np.inf
+        )
         self.variance, self.steps = self._total, np.empty(0, np.intp)
         if residuals.size >= _MIN_COUNT and self._total > problem.rss_floor:
             gross, (cleared, steps) = self._total, _without_signal(signal, residuals)
@@ -96,14 +100,16 @@ class Noise:
             return signal
         centre = self._running_medians()[1]
         sizes = (y - centre) * np.sqrt(signal.weights / self._total)
-        far = np.flatnonzero(np.abs(sizes) > _CLIP)
+        far, bound = np.flatnonzero(np.abs(sizes) > _CLIP), _chance_bound(y.size)
+        if not (np.abs(sizes[far]) >= bound).any():
+            return signal
         around = y.take(far + np.array([[-1], [1], [-2], [2]]), mode="clip")
         shoulders = (around[0] + around[1] - around[2] - around[3]) * np.sign(sizes[far]) / 2
         far = far[shoulders < _CLIP * math.sqrt(self._total)]
         far = far[np.argsort(np.abs(sizes[far]))]
         ladder = np.append(_CLIP, np.abs(sizes[far]))
         count = np.append(ladder[1:] > 2 * ladder[:-1], True).argmax()
-        if ladder[count] < _chance_bound(y.size):
+        if ladder[count] < bound:
             return signal
         far, values = far[:count], y.copy()
         values[far] = centre[far] + (y - centre)[far] * (_CLIP / ladder[1 : count + 1])
@@ -133,6 +139,11 @@ class Noise:
         Then pseudo-residuals are larger at lag 2 than at lag 1. Steps that were missed, and slopes,
         would also make the residuals autocorrelated, but add little to either.
         """
+        if (key := starts.tobytes()) not in self._verdicts:
+            self._verdicts[key] = self._test_autocorrelation(starts)
+        return self._verdicts[key]
+
+    def _test_autocorrelation(self, starts: Ints) -> bool:
         steady = self.steady
         segment = np.zeros(steady.values.size, np.intp)
         segment[starts] = segment[self.steps] = 1
@@ -222,8 +233,8 @@ def _chance_bound(count: int) -> float:
 
 def _stretches(sizes: Floats, used: Ints) -> Ints:
     """Return where the noise level changes, by segmenting the ranks of some pseudo-residuals."""
-    _, index, counts = np.unique(sizes[used], return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - counts / 2)[index] / used.size
+    values, ranks = sizes[used], np.empty(used.size)
+    mid_ranks(values, values.argsort(), ranks)
     penalty = _SCALE_PENALTY * math.log(used.size) / 12
     return np.append(0, used[best_with_penalty(ranks, np.ones(used.size), penalty)[1:]])
 
@@ -240,6 +251,8 @@ def _clear_of_steps(signal: Signal, variance: float) -> Bools:
 
 def _local_variances(sizes: Floats, starts: Ints, overall: float) -> Floats:
     """Return the variance at each position, from the sizes in its stretch that are not NaN."""
+    if starts.size == 1:
+        return np.full(sizes.size, _winsorised_variance(sizes) or overall)
     parts = np.split(sizes, starts[1:])
     levels = np.array([_winsorised_variance(part) for part in parts])
     # A stretch of equal values has no noise to measure, and takes the least that is seen.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._solvers.signals.segments import segments_rss
 from ..._typing import Floats, Ints
 from ...design import LeastSquares
 from ...design.positions import Positions
@@ -35,7 +36,7 @@ class Signal:
 
     def spread(self, starts: Ints, heights: Floats) -> Floats:
         """Repeat one value per segment at each of its positions."""
-        return heights.repeat(np.append(starts[1:], self.values.size) - starts)
+        return heights.repeat(np.concatenate([starts[1:], [self.values.size]]) - starts)
 
     def residuals(self, starts: Ints) -> Floats:
         """Return the values less the means of their segments."""
@@ -43,4 +44,4 @@ class Signal:
 
     def rss(self, starts: Ints) -> float:
         """Return the residual sum of squares of the segments' means."""
-        return float(self.weights @ self.residuals(starts) ** 2) + self.within
+        return segments_rss(self.values, self.weights, starts) + self.within

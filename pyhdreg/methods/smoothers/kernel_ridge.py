@@ -32,6 +32,8 @@ from .points import Frame, Sites, squared_distances
 #: The most distinct rows.
 MAX_ROWS = 4000
 
+# So many rows of a kernel matrix stay in the cache.
+_STRIP = 32
 # An eigenvalue below this share of the kernel's trace is mostly rounding error.
 _NEGLIGIBLE = 1e-14
 # The default grids go on no further than this α, and this bandwidth in radii of the data. There
@@ -374,10 +376,13 @@ class _OneAlpha(SmootherFits):
         cache, sites = self.problem.data.features.cache, self.sites
         if (key := ("kernel factor", sites, self.profile, self._width, self._ridge)) not in cache:
             points = sites.points / self._width
-            kernel = self.profile(squared_distances(points, points))
+            kernel = np.empty((len(sites), len(sites)))
+            for start in range(0, len(sites), _STRIP):  # only the lower triangle is read
+                rows, end = slice(start, start + _STRIP), start + _STRIP
+                kernel[rows, :end] = self.profile(squared_distances(points[rows], points[:end]))
             kernel[np.diag_indices(len(sites))] += self._ridge / sites.pooled.weights
-            factor = dpotrf(kernel.T, lower=True, overwrite_a=True)[0]
-            cache[key] = dtrtri(factor, lower=True, overwrite_c=True)[0]
+            factor = dpotrf(kernel.T, overwrite_a=True)[0]
+            cache[key] = dtrtri(factor, overwrite_c=True)[0].T
         return cache[key]
 
 

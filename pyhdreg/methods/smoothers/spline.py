@@ -67,7 +67,7 @@ class SmoothingSpline(Smoother):
 
     def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator["SplineFits"]:
         knots = Positions.of(problem.data.features, type(self).__name__)
-        levels = levels or {"alpha": np.append(np.inf, _grid(knots, problem))}
+        levels = levels or {"alpha": np.concatenate([[np.inf], _grid(knots, problem)])}
         yield SplineFits(method=self, problem=problem, levels=levels, knots=knots)
 
 
@@ -75,7 +75,7 @@ def _grid(knots: Positions, problem: LeastSquares) -> Floats:
     """Return penalties from a straight line to one that nearly interpolates at the median gap."""
     if len(knots) < 3:
         return np.ones(1)
-    gaps = np.diff(knots.values)
+    gaps = knots.values[1:] - knots.values[:-1]
     gap = np.partition(gaps, gaps.size // 2)[gaps.size // 2] / knots.span
     steps = min(np.log2(200 * len(knots) / typical_weight(problem)) - 3 * np.log2(gap), 200)
     if len(knots) < knots.index.size:  # the means of tied rows can be worth following exactly
@@ -153,7 +153,7 @@ class SplineFits(SmootherFits):
         logs = np.log(np.maximum(self.df[first:] - 2, 1e-6))
         means = np.exp(logs[:-1]) * exprel(logs[1:] - logs[:-1])
         out = self.n * np.log(objective / self.n)
-        out[1:] += (means * np.diff(np.log(self._slack[first:]))).cumsum()
+        out[1:] += (means * np.log(self._slack[first + 1 :] / self._slack[first:-1])).cumsum()
         return np.concatenate([out[:first], out])
 
     @cached_property
@@ -223,7 +223,7 @@ class SplineFits(SmootherFits):
     def _to_slack(self, alphas: Floats) -> Floats:
         """Return one over the penalties for positions in [0, 1]: 0 only for the mean."""
         span = self.knots.span
-        return (alphas < np.inf) / np.clip(self.n * (alphas / span / span / span), 1e-70, 1e70)
+        return (alphas < np.inf) / (self.n * (alphas / span / span / span)).clip(1e-70, 1e70)
 
     @cached_property
     def _sums(self) -> Floats:
