@@ -151,6 +151,7 @@ def _cox(terms: Terms, eta: Floats, out: Derivatives) -> float:
     """
     order, ties, events, weights = terms.order, terms.ties, terms.y, terms.weights
     residuals, shares, value = out.residuals, out.shares, 0.0
+    power, product = 1.0, 1.0  # deaths of one weight share a logarithm
     for stratum in range(terms.strata.size - 1):
         first, last = terms.strata[stratum], terms.strata[stratum + 1]
         top, at_risk = -math.inf, 0.0
@@ -169,11 +170,15 @@ def _cox(terms: Terms, eta: Floats, out: Derivatives) -> float:
                     count, mass, dying = count + 1, mass + weights[i], dying + risk
                     value -= weights[i] * (eta[0, i] - top)
             steps = count if terms.kind == EFRON else min(count, 1)
-            for step in range(steps):
-                left = at_risk - dying * step / steps
-                value += mass / steps * math.log(left)
-                hazard += mass / steps / left
-                spared += mass / steps / left * step / steps
+            part, step = 1 / steps if steps > 1 else 1.0, 0
+            while step < steps:
+                left, weight = at_risk - dying * step * part, mass * part
+                if weight != power or not 1e-50 < product < 1e50:
+                    value, power, product = value + power * math.log(product), weight, 1.0
+                product *= left
+                hazard += weight / left
+                spared += weight / left * step * part
+                step += 1
             out.hazards[tie, 0], out.hazards[tie, 1], out.hazards[tie, 2] = hazard, spared, top
         cumulative = 0.0
         for tie in range(last - 1, first - 1, -1):
@@ -189,7 +194,7 @@ def _cox(terms: Terms, eta: Floats, out: Derivatives) -> float:
                 exposure = cumulative - event * out.hazards[tie, 1]
                 residuals[0, i] = weights[i] * event - risk * exposure
                 out.curvature[0, i] = risk * cumulative * (1.0 - shares[0, i])
-    return value
+    return value + power * math.log(product)
 
 
 @lean_kernel

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._typing import Floats, Ints
 from .. import cholesky, rows
-from ..jit import inner_kernel, signed, spliced_kernel, unsigned
+from ..jit import inner_kernel, signed, unsigned
 from .columns import Columns
 from .losses import Derivatives, Terms, apply_root
 from .penalty import Face, Penalty
@@ -142,7 +142,7 @@ def leave(metric: Metric, block: int) -> None:
     metric.slots[size - 1], metric.is_member[block], metric.counts[SIZE] = slot, 0, size - 1
 
 
-@spliced_kernel
+@inner_kernel
 def _precondition(
     metric: Metric, penalty: Penalty, face: Face, mu: float, curvature: float, blocks: Ints,
     count: int, step: Floats,

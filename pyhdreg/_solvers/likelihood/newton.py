@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._typing import Floats, Ints
-from ..jit import inner_kernel, lean_kernel, signed, spliced_kernel, unsigned
+from ..jit import inner_kernel, lean_kernel, signed, unsigned
 from .columns import Columns, add_product, correlate
 from .losses import GAUSSIAN, HUBER, LEAST_SCALE, Derivatives, Terms, evaluate
 from .metric import PAIRS, Metric, dot, find_step, join, leave, mean_curvature, remember, restart
@@ -107,13 +107,16 @@ def _list(penalty: Penalty, state: State, flag: int) -> None:
 def _screen(penalty: Penalty, state: State, mu: float, keep: int) -> int:
     """List the blocks that are active or could move at `mu`; return how many are new."""
     face, point, products, added = state.face, state.point, state.products, 0
+    if penalty.outer != SUM:  # a block's slope depends on the rest of its family
+        for block in range(state.blocks.size):
+            state.blocks[block] = block
+        measure(penalty, mu, state.blocks, state.blocks.size, point, face)
     for block in range(unsigned(state.is_listed.size)):
         if keep and state.is_listed[block]:
             continue
         j, stop = unsigned(penalty.starts[block]), unsigned(penalty.starts[block + unsigned(1)])
-        slope, square = mu * penalty.weights[block], 0.0
-        # The slopes of a bi-level penalty depend on the other blocks, so all are listed.
-        is_listed = penalty.outer != SUM or slope + mu * penalty.l1[j] == 0
+        slope = mu * penalty.weights[block] if penalty.outer == SUM else face.slopes[block]
+        is_listed, square = slope + mu * penalty.l1[j] == 0, 0.0
         while j < stop:
             is_listed, square = is_listed | (point[j] != 0), square + products[j] * products[j]
             j += unsigned(1)
@@ -223,7 +226,7 @@ def _choose_step(
                 leave(metric, block)
 
 
-@spliced_kernel
+@inner_kernel
 def _search(
     terms: Terms, columns: Columns, penalty: Penalty, path: Path, state: State, mu: float,
     value: float, length: float,
@@ -253,7 +256,7 @@ def _search(
             length, ending = length / 4, _TAKEN
 
 
-@spliced_kernel
+@inner_kernel
 def _descend(
     terms: Terms, columns: Columns, penalty: Penalty, metric: Metric, path: Path, state: State,
     mu: float,

@@ -83,7 +83,10 @@ def _outer(penalty: Penalty, block: int, level: float, total: float) -> tuple[fl
 def measure(
     penalty: Penalty, mu: float, blocks: Ints, count: int, point: Floats, face: Face
 ) -> float:
-    """Return the penalty, and set the norms and slopes, of ``blocks[:count]``. Others are zero."""
+    """Return the penalty, and set the norms and slopes, of the sorted ``blocks[:count]``.
+
+    The other blocks must be zero.
+    """
     value = 0.0
     if penalty.outer != SUM:
         for at in range(count):
@@ -103,12 +106,14 @@ def measure(
             value += term
         else:
             face.totals[penalty.families[block]] += term
+    family, slope = -1, 1.0
     for at in range(count if penalty.outer != SUM else 0):
         block = blocks[at]
-        total = face.totals[penalty.families[block]]
-        share, slope = _outer(penalty, block, mu * penalty.weights[block], total)
+        if penalty.families[block] != family:
+            family = penalty.families[block]
+            share, slope = _outer(penalty, block, mu * penalty.weights[block], face.totals[family])
+            value += share * face.totals[family]
         face.slopes[block] *= slope
-        value += share * total / penalty.family_sizes[block]
     return value
 
 

@@ -28,7 +28,8 @@ _LIKELY, _LEAST_COLUMNS = 0.85, 48
 # A gradient below this share of the null fit's residuals is rounding error.
 _NOISE = 1e-12
 # A convex penalty is led down to the first α that is asked for by steps of this ratio, down to this
-# share of the top. With ten rows for each column, Newton's method can take far longer steps.
+# share of the top. With ten rows for each column, Newton's method can take far longer steps,
+# and needs none where there is no penalty.
 _LEAD_RATIO, _TALL_LEAD_RATIO, _LEAD_END = 0.7, 0.1, 1e-4
 
 
@@ -137,8 +138,10 @@ class NewtonPath:
         A concave penalty is led down to them by `grid`, to find the minimum that its path would.
         """
         if not self.penalty.concavity:
-            ratio = _TALL_LEAD_RATIO if self.design.n > 10 * self.design.p else _LEAD_RATIO
-            grid = grid[0] * ratio ** np.arange(1, np.log(_LEAD_END) / np.log(ratio))
+            is_tall = self.design.n > 10 * self.design.p
+            ratio = _TALL_LEAD_RATIO if is_tall else _LEAD_RATIO
+            end = 1.0 if is_tall and not alphas[0] else _LEAD_END
+            grid = grid[0] * ratio ** np.arange(1, np.log(end) / np.log(ratio))
         lead = grid[grid > alphas[0] * (1 + 1e-9)]
         alphas = np.append(lead, alphas)
         *_, count = self._advance(alphas)
