@@ -22,6 +22,7 @@ from ..design import Design, Features, LeastSquares
 from ..design.storage import Storage
 from ..design.unpenalized import inverse_root
 from ..rules import Selection
+from .distances import scores_and_q
 from .linear import LinearMethod
 from .model_file.fields import Fields, Numbers, Record
 
@@ -45,11 +46,8 @@ class Axes:
 
     def project(self, storage: Storage, rows: Ints) -> tuple[Floats, Floats]:
         """Return some rows' coordinates (k, rows), and their squared distances from the axes."""
-        columns = np.flatnonzero(self.scale)
-        centre, scale = self.centre[columns], self.scale[columns]
-        along = storage.multiply(rows, columns, centre, self.directions[:, columns] * scale)
-        squares = storage.row_squares(rows, columns, centre, scale)
-        return along, np.maximum(squares - (along**2).sum(axis=0), 0.0)
+        live, axes = np.flatnonzero(self.scale), self.directions
+        return scores_and_q(storage, rows, self.centre, self.scale, live, axes, axes)
 
 
 class Cloud:
@@ -63,7 +61,7 @@ class Cloud:
         features, source = design.features, source or design
         centre, squares = features.moments
         scale = np.zeros(design.p)
-        varying = np.union1d(design.live, design.unpenalized)
+        varying = np.append(design.live, design.unpenalized)
         scale[varying] = inverse_root(squares[varying] / design.n)
         self.rows = np.arange(0, design.n, -(-design.n // MAX_ROWS))
         # An axis is known only if there are many rows for each.

@@ -12,11 +12,10 @@ from scipy.special import fdtri
 
 from ..._typing import Floats, Ints
 from ...design import Features
+from ..distances import scores_and_q, scores_of
 
 #: The limits rest on at most so many training rows, which bounds their cost.
 MOST_ROWS = 128
-#: Q comes from a difference of squares, so below this share of ‖z‖² it is rounding error.
-LEAST_Q = 1e-11
 #: A row is far out past this multiple of a 99% limit, which is five times the distance.
 FAR = 25.0
 # Rows are screened along so many random directions, and pass below this mean square. Ordinary ones
@@ -48,19 +47,13 @@ class LatentModel:
 
     def scores(self, features: Features, rows: Ints) -> Floats:
         """Return t (k, rows)."""
-        return self._project(features, rows, self.rotations)
+        return scores_of(features.storage, rows, self.centre, self.scale, self.rotations)
 
     def distances(self, features: Features, rows: Ints) -> tuple[Floats, Floats]:
         """Return T² and Q for some rows of the storage."""
-        live, loadings = self.live, self.loadings
-        if loadings is self.rotations:
-            scores = along = self.scores(features, rows)
-        else:
-            both = self._project(features, rows, np.vstack([self.rotations, loadings]))
-            scores, along = np.split(both, 2)
-        squares = features.storage.row_squares(rows, live, self.centre[live], self.scale[live])
-        q = squares + (scores * (self._overlaps @ scores - 2 * along)).sum(axis=0)
-        return (1 - 1 / self.n) / self.variances @ scores**2, np.where(q > LEAST_Q * squares, q, 0)
+        model = self.centre, self.scale, self.live, self.rotations, self.loadings
+        scores, q = scores_and_q(features.storage, rows, *model)
+        return (1 - 1 / self.n) / self.variances @ scores**2, q
 
     def limits(self, level: float) -> tuple[float, float]:
         """Return the T² and the Q that a share `level` of new rows stay below.
@@ -84,10 +77,6 @@ class LatentModel:
         return rows[~((t2 <= FAR * t2_limit) & (q <= FAR * q_limit))]
 
     @cached_property
-    def _overlaps(self) -> Floats:
-        return self.loadings @ self.loadings.T
-
-    @cached_property
     def _probes(self) -> Floats:
         """Vectors (probes, p) whose products with x − centre have the mean square T² + Q.
 
@@ -100,9 +89,3 @@ class LatentModel:
         away /= np.sqrt(q_limit) or 1.0
         within = rng.choice([-1.0, 1.0], (_N_PROBES, k)) / np.sqrt(t2_limit * self.variances)
         return (away + (within - away @ self.loadings.T) @ self.rotations) * self.scale
-
-    def _project(self, features: Features, rows: Ints, vectors: Floats) -> Floats:
-        if not len(vectors):
-            return np.empty((0, rows.size))
-        columns = np.arange(self.scale.size)
-        return features.storage.multiply(rows, columns, self.centre, vectors * self.scale)

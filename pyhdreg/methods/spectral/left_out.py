@@ -8,7 +8,8 @@ import numpy as np
 from ..._typing import Floats, Ints
 from ...design import Design
 from ...design.storage import blocks
-from .latent import LEAST_Q, MOST_ROWS, LatentModel
+from ..distances import LEAST_Q
+from .latent import MOST_ROWS, LatentModel
 
 # So many columns know a dense row's Q to about a tenth.
 _FIRST_COLUMNS = 256

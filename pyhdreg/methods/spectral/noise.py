@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from ..._solvers.supports import DEPENDENT
 from ..._typing import Floats
@@ -64,12 +63,16 @@ def _forward_variance(design: Design, y: Floats, xty: Floats) -> float:
         return math.inf
     residual, products, unspanned = y.copy(), xty.copy(), (design.scale > 0) * 1.0
     basis, best, variance, best_size = np.empty((0, design.n)), np.inf, np.inf, 0
+    penalties = np.empty(0)
     for size in range(room // 2):
         rss = float(residual @ residual)
         if rss <= DEPENDENT**2 * (y @ y):
             return 0.0
-        delta = log_choose(design.live.size, size) + 2 * math.log(size + 1)
-        score = rss * (1 + linselect_penalty(size, room, delta) / (room - size))
+        if size == penalties.size:  # many at a time cost little more than one
+            sizes = np.arange(min(2 * (size + _PATIENCE), room // 2, design.live.size + 1))
+            deltas = log_choose(design.live.size, sizes) + 2 * np.log(sizes + 1)
+            penalties = np.asarray(linselect_penalty(sizes, room, deltas))
+        score = rss * (1 + penalties[size] / (room - size))
         if score < best:
             best, variance, best_size = score, rss / (room - size), size
         usable = unspanned > 1e3 * DEPENDENT
@@ -114,7 +117,7 @@ def ridge_posterior(problem: LeastSquares) -> RidgePosterior:
     likelihood = (np.log(kept).sum(axis=1) - room * np.log(noise)) * len(coordinates) / 2
     prior = share * (1 - share)
     logs = likelihood + np.log(prior / prior.sum())
-    total = logsumexp(logs)
+    total = np.logaddexp.reduce(logs)
     weights = np.exp(logs - total)
     # The largest penalty stands for no signal.
     return RidgePosterior(

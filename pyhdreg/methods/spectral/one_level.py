@@ -27,6 +27,13 @@ class SolvedFit(LinearFits):
     def offers(self) -> set[str]:
         return {"df"}
 
+    def residuals(self, which: Ints) -> Floats:
+        return self._residuals[which]
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        return self._residuals_of(self.coefs)
+
     @cached_property
     def df(self) -> Floats:
         return np.full(1, self.trace + self.problem.design.n_free)
