@@ -1,12 +1,13 @@
 """Group lasso, MCP and multi-task lasso
 
-Paths use grpreg's 100 levels. Our default gives coefficients to 1e-6, and the peers of the convex
-penalties are tightened to our accuracy. MCP has local minima, so its peers keep their defaults and
-either side may have the lower objective at a level. Tuned fits compare with 10-fold
-cross-validation. The slower peers are left out of most rows.
+Paths use grpreg's 100 levels. We run at the default `tol`, and the peers of the convex penalties
+both at their defaults and tightened to our accuracy. MCP has local minima, so its peers keep their
+defaults and either side may have the lower objective at a level. Fits at one level are at the 50th.
+Tuned fits compare with 10-fold cross-validation. The slower peers are left out of most rows.
+The targets for the geometric means are 2.5 for paths at default tolerances, and 30 for tuned fits.
 
-adelie, celer and skglm do not orthonormalise groups. adelie's time includes doing that by
-batched Cholesky factors, except on sparse input; the other two are given the result.
+Only grpreg orthonormalises groups. adelie's time includes doing that by batched Cholesky factors,
+except on sparse input; celer, gglasso and skglm are given the result.
 """
 
 from dataclasses import replace
@@ -25,11 +26,13 @@ from benchmarks import (
     HELD_OUT_ERROR,
     Adelie,
     Case,
+    Input,
     Python,
     R,
     fresh,
     objective_gap,
     real,
+    real_data,
     simulated,
     thinned,
 )
@@ -57,6 +60,17 @@ def unequal(n):
 def sparse_groups(n, p, size):
     data = thinned(n, p).plus(groups=lambda d: np.arange(p) // size)
     return replace(data, label=f"{data.label}, groups of {size}")
+
+
+def tissues():
+    """Gene expression, where all the columns share a few strong directions."""
+
+    def make():
+        table = real_data.genes("dslabs::tissue_gene_expression")
+        X = np.ascontiguousarray(table.X[:, :496])
+        return {"X": X, "y": table.y, "groups": np.arange(496) // 8}
+
+    return Input("tissues, 189 × 496, groups of 8", make)
 
 
 def tasks(n, p):
@@ -118,6 +132,7 @@ def orthonormal(data):
     """Add Q, for the peers that are given it."""
     return data.plus(
         Q=lambda d: np.asfortranarray((d.array - d.array.mean(axis=0)) @ d.roots[1].T),
+        mixing=lambda d: d.roots[1].toarray(),
         centred_y=lambda d: d.y - d.y.mean(),
     )
 
@@ -158,6 +173,12 @@ def grpreg(penalty, eps=1e-4):
     return R(code, read="t(fit$beta[-1, ])", serial=True)
 
 
+def gglasso(eps):
+    options = f"lambda = alphas, pf = weights, intercept = FALSE, eps = {eps}"
+    code = f"gglasso::gglasso(Q, centred_y, groups + 1, {options})"
+    return R(code, read="t(fit$beta) %*% mixing", serial=True)
+
+
 def celer_groups(tol):
     def run(d):
         sizes = np.bincount(d.groups).tolist()
@@ -181,6 +202,7 @@ ADELIE = {"adelie": tightened(adelie, 1e-7)}
 FAST_PEERS = ADELIE | {"grpreg": tightened(partial(grpreg, "grLasso"), 1e-4)}
 ALL_PEERS = FAST_PEERS | {
     "celer": tightened(celer_groups, 1e-6),
+    "gglasso": tightened(gglasso, 1e-8),
     "skglm": tightened(skglm_groups, 1e-4),
 }
 
@@ -192,7 +214,18 @@ def sparse_coefs(d, path):
 def path(data, peers=FAST_PEERS, limit=None):
     ours = Python(lambda d: hd.GroupLasso(d.groups).path(d.X, d.y, d.alphas), sparse_coefs)
     data = orthonormal(prepared(data)) if peers is ALL_PEERS else prepared(data)
-    return Case("GroupLasso().path", data, ours, peers, objective_gap(objective), 2, limit)
+    targets = {"default_target": 1.2, "needs_limit": bool(limit) and limit[0] == "XᵀX"}
+    return Case(
+        "GroupLasso().path", data, ours, peers, objective_gap(objective), 2, limit, **targets
+    )
+
+
+def one_level(data):
+    data = prepared(data).plus(alphas=lambda d: d.alphas[49:50])
+    ours = Python(
+        lambda d: hd.GroupLasso(d.groups, alpha=d.alphas[0]).fit(d.X, d.y), lambda d, fit: fit.coef_
+    )
+    return Case("GroupLasso(alpha=α).fit", data, ours, FAST_PEERS, objective_gap(objective))
 
 
 def sparse_path(data):
@@ -325,7 +358,9 @@ CASES = [
     path(grouped(200, 1000, 5, layout="Fortran order"), ADELIE),
     path(grouped(200, 1000, 5, layout="DataFrame"), ADELIE),
     path(grouped(200, 1000, 5, rho=0.9)),
+    path(simulated(250, 1600, rho=0.85, group_size=8, n_signals=4)),
     path(unequal(200)),
+    path(tissues()),
     path(real("bardet")),
     path(fresh(group_size=4, n_signals=4)),
     sparse_path(sparse_groups(1000, 5000, 5)),
@@ -334,6 +369,8 @@ CASES = [
         for shape in LIMITS
         for size in (2, 5, 50)
     ),
+    *map(one_level, [grouped(100, 100, 5), grouped(100, 500, 50), grouped(200, 1000, 5)]),
+    *map(one_level, [grouped(500, 500, 2), tissues()]),
     *map(mcp_path, [grouped(200, 1000, 1), grouped(500, 500, 1), real("gasoline")]),
     *(tuned(grouped(*shape, 5)) for shape in SMALL),
     *(tuned(grouped(100, 500, size)) for size in (2, 50)),

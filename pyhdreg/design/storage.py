@@ -142,8 +142,8 @@ class Storage(ABC):
         count, size = groups.shape
         out = np.zeros((count, size, size))
         for part in blocks(rows.size, 8 * size, least=256):
-            # An eighth of a block stays in the cache between being fetched and being multiplied.
-            for some in blocks(count, 8 * size * rows[part].size):
+            # A share of a block stays in the cache between being fetched and being multiplied.
+            for some in blocks(count, 32 * size * rows[part].size):
                 columns = groups[some].ravel()
                 block = self.fetch(rows[part], columns, centre[columns])
                 if weights is not None:

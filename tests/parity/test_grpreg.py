@@ -46,7 +46,7 @@ def test_path(case, penalty):
     load, shared, options = CASES[case]
     d = load()
     theirs = grpreg.path(d.X, d.y, d.groups, penalty=penalty, **shared, **options)
-    ours = hd.GroupLasso(d.groups, penalty, **shared).path(d.X, d.y, theirs.alphas)
+    ours = hd.GroupLasso(d.groups, penalty, **shared, tol=1e-7).path(d.X, d.y, theirs.alphas)
     errors = np.column_stack([ours.coefs - theirs.coefs, ours.intercepts - theirs.intercepts])
     differing = (np.abs(errors).max(axis=1) > 1e-6).sum()
     assert len(ours) == 100
@@ -69,7 +69,7 @@ def test_cross_validation(case, penalty):
     d = CASES[case][0]()
     folds = fixtures.fold_labels(len(d.y), seed=0)
     theirs = grpreg.cross_validate(d.X, d.y, d.groups, folds, penalty=penalty)
-    ours = hd.GroupLasso(d.groups, penalty, select=hd.CrossValidation(folds)).fit(
+    ours = hd.GroupLasso(d.groups, penalty, select=hd.CrossValidation(folds), tol=1e-7).fit(
         d.X, d.y, clusters=d.apart
     )
     assert_allclose(ours.selection_.score, theirs.errors, rtol=1e-6)
@@ -83,7 +83,7 @@ def test_information_criteria_given_grpregs_df(name, penalty):
     d = fixtures.birthwt()
     theirs = grpreg.select(d.X, d.y, d.groups, name, penalty=penalty)
     fits = all_candidates(
-        hd.GroupLasso(d.groups, penalty), d.X, d.y, theirs.path.alphas, None, d.apart
+        hd.GroupLasso(d.groups, penalty, tol=1e-7), d.X, d.y, theirs.path.alphas, None, d.apart
     )
     fits.df = theirs.path.df
     selection = getattr(hd, name)().choose(fits)
@@ -103,6 +103,6 @@ def test_multi_task_lasso_equals_glmnet(n, p):
         Y=Y,
         control=glmnet.CONVERGED,
     )
-    ours = hd.MultiTaskLasso().path(X, Y, theirs["alphas"])
+    ours = hd.MultiTaskLasso(tol=1e-7).path(X, Y, theirs["alphas"])
     assert_allclose(ours.coefs.reshape(30, -1), theirs["coefs"].T, atol=1e-6)
     assert_allclose(ours.intercepts, theirs["a0"].T, atol=1e-6)

@@ -166,7 +166,7 @@ def test_bi_level_paths(penalty, source):
     if source == "real":
         X, y, groups = (getattr(fixtures.birthwt(), name) for name in ("X", "y", "groups"))
     theirs = r.grpreg("gaussian", X, y, groups, penalty=penalty)
-    ours = hd.GroupLasso(groups, penalty.lower()).path(X, y, clusters=np.arange(len(y)))
+    ours = hd.GroupLasso(groups, penalty.lower(), tol=1e-5).path(X, y, clusters=np.arange(len(y)))
     assert_allclose(ours.alphas, theirs.alphas)
     assert_same(ours, theirs, X)
 

@@ -195,7 +195,7 @@ def _():
         grpreg::grpreg(X, y, group, max.iter = 50)$lambda, warning = function(w) stop(w)
     )"""
     assert in_r(code, "tall").size < 100
-    path = hd.GroupLasso(group).path(X, y)
+    path = hd.GroupLasso(group, tol=1e-7).path(X, y)
     assert len(path) == 100
     assert GroupProblem(X, y, group, "lasso").violations(path).max() < 1e-6
     with patch.object(descent, "MAX_SWEEPS", 1), pytest.warns(ConvergenceWarning):
@@ -238,7 +238,7 @@ def _():
     expected = grpreg.path(X, y, group, grid).coefs
     units = np.where(np.arange(p) == np.abs(expected[-1]).argmax(), 1e-8, 1)
     assert not grpreg.path(X * units, y, group, grid).coefs[:, units < 1].any()
-    ours = hd.GroupLasso(group).path(X * units, y, grid).coefs.toarray()
+    ours = hd.GroupLasso(group, tol=1e-7).path(X * units, y, grid).coefs.toarray()
     assert_allclose(ours * units, expected, atol=1e-5)
 
 

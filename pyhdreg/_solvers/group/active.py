@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._typing import Floats, Ints
-from ..jit import inner_kernel, spliced_kernel
-from ..rows import LANES, ZERO, aligned, dot, dot_rows
+from ..jit import inner_kernel, unsigned
+from ..rows import LANES, ZERO, aligned, dot
 from .subproblem import Subproblem, compute_state, correlate, correlation
 
 #: What `scan` found: nothing amiss, groups that should not be zero, or no room for them.
@@ -68,30 +68,46 @@ def make_active(working: Subproblem, capacity: int, is_gram: bool, old: Active |
     return Active(is_gram, gram, target, starts, weights, ridges, groups, columns, identity, count)
 
 
-@spliced_kernel
+@inner_kernel
+def _multiply_columns(working: Subproblem, active: Active, first: int, last: int) -> None:
+    """Fill in the rows ``first:last`` of the active Gram matrix up to the diagonal, from Qᵀ."""
+    gram, rows, columns, end = active.gram, working.matrix, active.columns, last - 1
+    # Four old columns stay in the cache while the new ones pass by in pairs.
+    for i in range(0, last, 4):
+        p, q = unsigned(columns[i]), unsigned(columns[min(i + 1, end)])
+        r, s = unsigned(columns[min(i + 2, end)]), unsigned(columns[min(i + 3, end)])
+        for j in range(max(first, i), last, 2):
+            k = min(j + 1, end)
+            u, v = unsigned(columns[j]), unsigned(columns[k])
+            a = b = c = d = e = f = g = h = 0.0
+            for t in range(working.width):
+                w, x, y, z = rows[p, t], rows[q, t], rows[r, t], rows[s, t]
+                one, two = rows[u, t], rows[v, t]
+                a, b, c, d = a + one * w, b + one * x, c + one * y, d + one * z
+                e, f, g, h = e + two * w, f + two * x, g + two * y, h + two * z
+            gram[j, i], gram[j, i + 1], gram[j, i + 2], gram[j, i + 3] = a, b, c, d
+            gram[k, i], gram[k, i + 1], gram[k, i + 2], gram[k, i + 3] = e, f, g, h
+
+
+@inner_kernel
 def _extend_gram(working: Subproblem, active: Active, first: int, last: int) -> None:
     """Fill in the rows and columns ``first:last`` of the active Gram matrix, and their targets."""
-    gram, matrix, columns = active.gram, working.matrix, active.columns
-    # Four old columns stay in the cache while all the new ones pass by.
-    for lo in range(0, last, 4):
-        hi = min(lo + 4, last)
-        for j in range(max(first, lo), last):
-            if working.is_gram:
-                for i in range(lo, hi):
-                    gram[j, i] = matrix[columns[j], columns[i]]
-            else:
-                dot_rows(gram[j], matrix, columns, lo, hi, matrix[columns[j]], working.width)
-    for i in range(last):
-        for j in range(max(first, i), -(-last // LANES) * LANES):
-            gram[i, j] = gram[j, i] if j < last else 0.0
+    gram, columns = active.gram, active.columns
+    if not working.is_gram:
+        _multiply_columns(working, active, first, last)
     for j in range(first, last):
+        for i in range(j + 1 if working.is_gram else 0):
+            gram[j, i] = working.matrix[columns[j], unsigned(columns[i])]
         for task in range(working.n_tasks):
             active.target[task, j] = correlation(working, working.target[task], columns[j], ZERO)
+    for i in range(last):
+        for j in range(unsigned(max(first, i)), unsigned(-(-last // LANES) * LANES)):
+            gram[i, j] = gram[j, i] if j < unsigned(last) else 0.0
 
 
-@spliced_kernel
+@inner_kernel
 def _admit(working: Subproblem, active: Active, group: int) -> bool:
-    """Append a group, if there is room."""
+    """Append a group, if there is room. The Gram matrix has yet to follow."""
     count, source = active.n_groups[0], working.starts[group]
     first = active.starts[count]
     last = first + working.starts[group + 1] - source
@@ -99,8 +115,6 @@ def _admit(working: Subproblem, active: Active, group: int) -> bool:
         return False
     for j in range(first, last):
         active.columns[j] = source + j - first
-    if active.is_gram:
-        _extend_gram(working, active, first, last)
     active.starts[count + 1], active.groups[count], active.n_groups[0] = last, group, count + 1
     active.weights[count], active.ridges[count] = working.weights[group], working.ridges[group]
     return True
@@ -131,7 +145,7 @@ def restrict(working: Subproblem, active: Active, own_gram: bool) -> Subproblem:
     )
 
 
-@spliced_kernel
+@inner_kernel
 def _move_screen(last: Floats, state: Floats) -> tuple[float, float]:
     """Replace `last` by `state`, which is a share of it plus a rest.
 
@@ -169,7 +183,7 @@ def scan(
     if active.is_gram:
         compute_state(restrict(working, active, not active.is_gram), coefs, screen.state)
     share, moved = _move_screen(screen.last_state, screen.state if active.is_gram else point)
-    fall, work = min(mu - next_mu, 0.1 * mu), screen.work
+    fall, work, known = min(mu - next_mu, 0.1 * mu), screen.work, active.starts[active.n_groups[0]]
     for group in range(len(bounds)):
         before, weight = bounds[group], working.weights[group]
         bounds[group] = share * before + moved
@@ -185,6 +199,9 @@ def scan(
         excess = (score - noise) / weight - mu
         if excess + rise > 0.0:
             if not _admit(working, active, group):
-                return FULL
+                found = FULL
+                break
             bounds[group], found = -np.inf, VIOLATED if excess > 0.0 else found
+    if active.is_gram and active.starts[active.n_groups[0]] > known:
+        _extend_gram(working, active, known, active.starts[active.n_groups[0]])
     return found

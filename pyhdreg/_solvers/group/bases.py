@@ -1,14 +1,16 @@
 """Changes of basis within groups.
 
 Each row of a `layout` describes a group: where its columns start in `members`, their number, its
-rank, and where its matrix (rank × columns) starts in `transforms`.
+rank, where its matrix (rank × columns) starts in `transforms`, and whether it is a factor's. Such a
+matrix is diag(d) + UᵀV, cut to its rank, and is stored as d and the two rows each of U and V. The
+kernels here skip those.
 """
 
 from ..._typing import Floats, Ints
 from ..jit import lean_kernel, unsigned
 from ..rows import ZERO, dot, subtract_rows
 
-FIRST, SIZE, RANK, OFFSET = range(4)
+FIRST, SIZE, RANK, OFFSET, IS_FACTOR = range(5)
 
 
 @lean_kernel
@@ -20,7 +22,7 @@ def transform(
     for group in range(len(layout)):
         size, rank, offset = layout[group, SIZE], layout[group, RANK], layout[group, OFFSET]
         n_in, n_out = (rank, size) if backward else (size, rank)
-        for a in range(n_out):
+        for a in range(0 if layout[group, IS_FACTOR] else n_out):
             count = ZERO
             for i in range(out.shape[1]):
                 out[target + a, i] = 0.0
@@ -49,7 +51,7 @@ def add_squared_norms(
                 first, size, total = layout[group, FIRST], layout[group, SIZE], 0.0
                 for b in range(size):
                     work[b] = row[unsigned(members[unsigned(first + b)])]
-                for a in range(layout[group, RANK]):
+                for a in range(0 if layout[group, IS_FACTOR] else layout[group, RANK]):
                     total += (
                         dot(transforms, layout[group, OFFSET] + a * size, work, ZERO, size) ** 2
                     )

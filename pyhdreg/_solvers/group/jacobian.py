@@ -6,7 +6,8 @@ from ..._typing import Floats
 from ..cholesky import factorise, invert_factor
 from ..jit import lean_kernel, unsigned
 from ..triangle import invert_lower
-from .subproblem import Subproblem, curvatures, penalty_hessian, squared_norm
+from .newton import penalty_hessian
+from .subproblem import Subproblem, curvatures, squared_norm
 
 # Up to this size, a kernel is quicker than LAPACK.
 _SMALL = 160

@@ -13,7 +13,7 @@ from .subproblem import Subproblem, load
 TRAIL = 6
 
 #: Why `follow_path` returned, if not because the active copy was FULL.
-DONE, PAUSED = FULL + 1, FULL + 2
+DONE, PAUSED, SLOW = FULL + 1, FULL + 2, FULL + 3
 
 # The multiplications after which it pauses: a fraction of a second.
 _BUDGET = 2e9
@@ -61,6 +61,7 @@ def follow_path(
     efforts: Ints,
     index: int,
     tol: float,
+    high_mu: float,
     noise: float,
     max_effort: int,
     max_active: int,
@@ -68,17 +69,19 @@ def follow_path(
     """Solve at ``mus[index:-1]``, given the solutions ``coefs[:index]`` on the active columns.
 
     A fit is solved when no group violates its KKT condition by more than `noise` plus
-    `tol` times its threshold. It is given up once its entry in `efforts`, which counts sweeps,
-    reaches `max_effort`. The path stops after a fit with more than `max_active` active columns.
+    `tol` times its threshold, at μ or at `high_mu` if that is less. It is given up once its entry
+    in `efforts`, which counts sweeps, reaches `max_effort`. The path stops after a fit with more
+    than `max_active` active columns.
 
-    Return the next index, and DONE, PAUSED or FULL. After the last two, call it again.
+    Return the next index, and DONE, PAUSED, FULL or SLOW, which asks for Newton steps. Unless it is
+    DONE, call it again.
     """
-    budget, size = _BUDGET, -1
+    budget, size, is_scanned = _BUDGET, scratch.stored[1], False
     while index < len(coefs):
         mu, count = mus[index], active.n_groups[0]
-        if active.starts[count] != size and (active.is_gram or size < 0):
+        if active.starts[count] != size and active.is_gram:
             scratch.stored[0] = 0  # Anderson's history lacks the new columns' states
-        size = active.starts[count]
+        scratch.stored[1] = size = active.starts[count]
         part = restrict(working, active, active.is_gram)
         is_new = efforts[index] == 0
         if is_new:
@@ -88,19 +91,20 @@ def follow_path(
             load(part, coefs[index - 1], scratch.trial)
             accept(part, mu, scratch.point, scratch.trial)
 
-        cost = sweep_cost(part)
-        limit = int(_BUDGET / cost) + 20
-        effort = descend(part, mu, coefs[index], scratch, tol, noise, min(limit, max_effort))
+        cost, spent = sweep_cost(part), efforts[index]
+        limit = min(int(_BUDGET / cost) + 20, max_effort)
+        share = tol * min(1.0, high_mu / mu)
+        effort, is_slow = descend(part, mu, coefs[index], scratch, share, noise, spent, limit)
         efforts[index] += max(effort, 1)
         budget -= effort * cost + sweep_cost(working)
-        if effort >= min(limit, max_effort) and efforts[index] < max_effort:
-            return index, PAUSED
-        ahead = mus[index + 1] if is_new else mu
+        if (is_slow or effort >= limit) and efforts[index] < max_effort:
+            return index, SLOW if is_slow else PAUSED
+        ahead, is_scanned = mu if is_scanned else mus[index + 1], True
         found = scan(working, active, screen, coefs[index], scratch.point, mu, ahead, noise)
         if found == FULL:
             return index, FULL
         if found != VIOLATED:
-            index += 1
+            index, is_scanned = index + 1, False
             if size > max_active:
                 break
         if budget <= 0.0:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..._typing import Floats, Ints
 from ..jit import inline_kernel, inner_kernel, unsigned
 from ..rows import ZERO, dot
-from .bases import FIRST, OFFSET, RANK, SIZE
+from .bases import FIRST, IS_FACTOR, OFFSET, RANK, SIZE
 
 
 class SparseColumns(NamedTuple):
@@ -23,11 +23,11 @@ class SparseColumns(NamedTuple):
     places: Ints
     starts: Ints
     loadings: Floats
-    #: For each latent column, a row of a layout (see `bases`): for it and the rest of its group.
+    #: For each latent column, a row of a layout (see `bases`): that of its group.
     layout: Ints
     transforms: Floats
-    #: One task's state, all zeros.
-    blank: Floats
+    #: The length of a task's state.
+    width: int
     #: Room for a number per column of a group.
     work: Floats
 
@@ -36,7 +36,7 @@ class SparseColumns(NamedTuple):
 def _gather(sparse: SparseColumns, row: int, state: Floats, at: int) -> None:
     """Put in `work` the inner products of a group's sparse columns with ``state[at:]``."""
     values, places, starts, loadings = sparse.values, sparse.places, sparse.starts, sparse.loadings
-    first, free = sparse.layout[row, FIRST], at + len(sparse.blank) - loadings.shape[1]
+    first, free = sparse.layout[row, FIRST], at + sparse.width - loadings.shape[1]
     for j in range(first, first + sparse.layout[row, SIZE]):
         total = 0.0
         for i in range(unsigned(starts[j]), unsigned(starts[j + 1])):
@@ -50,13 +50,24 @@ def _gather(sparse: SparseColumns, row: int, state: Floats, at: int) -> None:
 def _scatter(sparse: SparseColumns, row: int, state: Floats, at: int) -> None:
     """Subtract from ``state[at:]`` a group's sparse columns, times the numbers in `work`."""
     values, places, starts, loadings = sparse.values, sparse.places, sparse.starts, sparse.loadings
-    first, free = sparse.layout[row, FIRST], at + len(sparse.blank) - loadings.shape[1]
+    first, free = sparse.layout[row, FIRST], at + sparse.width - loadings.shape[1]
     for j in range(first, first + sparse.layout[row, SIZE]):
         scale = sparse.work[unsigned(j - first)]
         for i in range(unsigned(starts[j]), unsigned(starts[j + 1])):
             state[unsigned(at + places[i])] -= scale * values[i]
         for i in range(loadings.shape[1]):
             state[free + i] -= scale * loadings[j, i]
+
+
+@inner_kernel
+def _mix_factor(sparse: SparseColumns, row: int, backward: bool) -> None:
+    """Multiply `work` by a factor's matrix or its transpose, as if that were square."""
+    size, at = sparse.layout[row, SIZE], sparse.layout[row, OFFSET]
+    work, table = sparse.work, sparse.transforms
+    inner, outer = (at + size, at + 3 * size) if backward else (at + 3 * size, at + size)
+    one, two = dot(table, inner, work, ZERO, size), dot(table, inner + size, work, ZERO, size)
+    for b in range(size):
+        work[b] = table[at + b] * work[b] + one * table[outer + b] + two * table[outer + size + b]
 
 
 @inline_kernel
@@ -71,10 +82,15 @@ def correlate_sparse(
     """Do as `correlate` for the group that starts at `row` here, and at `first` in `out`."""
     if sparse is not None:
         size, offset = sparse.layout[row, SIZE], sparse.layout[row, OFFSET]
+        is_factor = sparse.layout[row, IS_FACTOR] != 0
         for task in range(n_tasks):
-            _gather(sparse, row, point, task * len(sparse.blank))
+            _gather(sparse, row, point, task * sparse.width)
+            if is_factor:
+                _mix_factor(sparse, row, not is_factor)
             for a in range(sparse.layout[row, RANK]):
-                value = dot(sparse.transforms, offset + a * size, sparse.work, ZERO, size)
+                value = sparse.work[a]
+                if not is_factor:
+                    value = dot(sparse.transforms, offset + a * size, sparse.work, ZERO, size)
                 out[unsigned((first + a) * n_tasks + task)] = value
 
 
@@ -92,32 +108,20 @@ def move_sparse(
     if sparse is not None:
         while first < last:
             size, rank = sparse.layout[row, SIZE], sparse.layout[row, RANK]
+            is_factor = sparse.layout[row, IS_FACTOR] != 0
             for task in range(n_tasks):
                 for b in range(size):
                     at, total = sparse.layout[row, OFFSET] + b, 0.0
-                    for a in range(rank):
+                    for a in range(0 if is_factor else rank):
                         change = step[unsigned((first + a) * n_tasks + task)]
                         total += change * sparse.transforms[unsigned(at + a * size)]
+                    if is_factor and b < rank:
+                        total = step[unsigned((first + b) * n_tasks + task)]
                     sparse.work[b] = total
-                _scatter(sparse, row, point, task * len(sparse.blank))
+                if is_factor:
+                    _mix_factor(sparse, row, is_factor)
+                _scatter(sparse, row, point, task * sparse.width)
             row, first = row + rank, first + rank
-
-
-@inner_kernel
-def multiply_sparse(sparse: SparseColumns | None, left: int, right: int) -> float:
-    """Return the inner product of two latent columns."""
-    if sparse is None:
-        return 0.0
-    layout, first = sparse.layout, sparse.layout[left, FIRST]
-    for b in range(layout[left, SIZE]):
-        sparse.work[b] = -sparse.transforms[layout[left, OFFSET] + b]
-    _scatter(sparse, left, sparse.blank, ZERO)
-    _gather(sparse, right, sparse.blank, ZERO)
-    for i in range(sparse.starts[first], sparse.starts[first + layout[left, SIZE]]):
-        sparse.blank[sparse.places[i]] = 0.0
-    for i in range(sparse.loadings.shape[1]):
-        sparse.blank[-1 - i] = 0.0
-    return dot(sparse.transforms, layout[right, OFFSET], sparse.work, ZERO, layout[right, SIZE])
 
 
 @inner_kernel
@@ -127,6 +131,6 @@ def free_square(sparse: SparseColumns | None, point: Floats, n_tasks: int) -> fl
     if sparse is not None:
         n_free = sparse.loadings.shape[1]
         for task in range(n_tasks):
-            at = (task + 1) * len(sparse.blank) - n_free
+            at = (task + 1) * sparse.width - n_free
             total += dot(point, at, point, at, n_free)
     return total

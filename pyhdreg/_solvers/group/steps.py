@@ -1,7 +1,6 @@
-"""Three ways to lower the objective at one μ.
+"""Sweeps of block coordinate descent at one μ, and their Anderson acceleration.
 
-They are sweeps of block coordinate descent, Anderson acceleration of those (as in Bertrand and
-Massias, 2021), and Newton steps on the non-zero groups.
+The latter is as in Bertrand and Massias (2021).
 """
 
 from typing import NamedTuple
@@ -9,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._typing import Floats, Ints
-from ..cholesky import DAMPING, factorise, solve
-from ..jit import inline_kernel, inner_kernel, spliced_kernel, unsigned
+from ..cholesky import DAMPING
+from ..jit import inline_kernel, inner_kernel, unsigned
 from ..rows import ZERO, aligned, copy, dot, subtract_row, subtract_rows
 from .subproblem import (
     Subproblem,
@@ -18,7 +17,6 @@ from .subproblem import (
     correlate,
     correlation,
     curvatures,
-    fill_hessian,
     load,
     move_state,
     objective,
@@ -29,8 +27,11 @@ from .subproblem import (
 #: The number of past sweeps that Anderson acceleration combines.
 MEMORY = 12
 
-# A larger Newton step would keep Ctrl-C waiting.
-_MAX_NEWTON_SIZE = 2000
+#: A larger Newton step would keep Ctrl-C waiting.
+MAX_NEWTON_SIZE = 2000
+
+# The multiplications that take as long as a return to Python and back.
+_RETURN = 2e5
 # A group must pass its threshold by more than rounding, as the copy of an active one does not.
 _CLEARLY = 1 + 1e-10
 # Larger weights magnify rounding until an extrapolated state no longer matches its coefficients,
@@ -55,12 +56,10 @@ class Scratch(NamedTuple):
     point_changes: Floats
     step_changes: Floats
     products: Floats
-    #: One number: how many changes were recorded.
+    #: How many changes were recorded, and for how many columns.
     stored: Ints
-    # A linear system, and for Newton's method the coefficient that each of its rows stands for.
+    #: Their normal equations, each followed by its right-hand side, and then the solution.
     system: Floats
-    solution: Floats
-    entries: Ints
     #: For the extrapolation from past solutions.
     table: Floats
 
@@ -70,7 +69,6 @@ def make_scratch(n_columns: int, width: int, n_tasks: int, n_past: int) -> Scrat
     points = aligned(MEMORY + 3, (width + n_columns) * n_tasks + MEMORY)
     steps = aligned(MEMORY + 2 + n_past, n_columns * n_tasks)
     points[:] = steps[:] = 0.0  # the history must hold zeros for the columns yet to come
-    size = min(max(n_columns * n_tasks, MEMORY), _MAX_NEWTON_SIZE)
     return Scratch(
         point=points[0],
         trial=points[1],
@@ -79,11 +77,9 @@ def make_scratch(n_columns: int, width: int, n_tasks: int, n_past: int) -> Scrat
         last_step=steps[1],
         point_changes=points[3:],
         step_changes=steps[2 : MEMORY + 2],
-        products=np.empty((MEMORY, MEMORY)),
-        stored=np.zeros(1, np.intp),
-        system=np.empty((size, size)),
-        solution=np.empty(size),
-        entries=np.empty(size, np.intp),
+        products=np.zeros((MEMORY, MEMORY)),
+        stored=np.zeros(2, np.intp),
+        system=np.zeros((MEMORY + 1, MEMORY + 1)),
         table=steps[MEMORY + 2 :],
     )
 
@@ -160,7 +156,7 @@ def _accelerate(scratch: Scratch, size: int, n_coefs: int, is_first: bool) -> fl
     Return the norm of its weights; 0 if there is none. The history outlives a fit, since the slow
     directions hardly change along the path.
     """
-    point, step, changes, mix = scratch.point, scratch.step, scratch.step_changes, scratch.solution
+    point, step, changes, system = scratch.point, scratch.step, scratch.step_changes, scratch.system
     slot = scratch.stored[0] % MEMORY
     if not is_first:
         scratch.stored[0] += 1
@@ -170,75 +166,33 @@ def _accelerate(scratch: Scratch, size: int, n_coefs: int, is_first: bool) -> fl
             changes[slot, i] = step[i] - scratch.last_step[i]
     copy(point, scratch.last_point, size)
     copy(step, scratch.last_step, n_coefs)
-    count = min(scratch.stored[0], MEMORY)
+    count, mix = min(scratch.stored[0], MEMORY), system[MEMORY]
     for a in range(count):
         along, product = 0.0, 0.0
         for i in range(n_coefs):
             along += changes[a, i] * step[i]
             product += changes[a, i] * changes[slot, i]
-        mix[a] = along
+        system[a, MEMORY] = along
         if not is_first:
             scratch.products[a, slot] = scratch.products[slot, a] = product
+    # Gaussian elimination, which compiles in a fraction of the time of the blocked Cholesky.
     for a in range(count):
-        for b in range(count):
-            scratch.system[a, b] = scratch.products[a, b]
-        scratch.system[a, a] *= 1.0 + DAMPING
-    if not factorise(scratch.system, count, scratch.trial):
-        return 0.0
-    solve(scratch.system, count, mix)
+        for b in range(MEMORY):
+            system[a, b] = scratch.products[a, b] * (1.0 + DAMPING * (a == b))
+        for b in range(a):
+            ratio = system[b, a] * mix[b]
+            for i in range(MEMORY + 1):
+                system[a, i] -= ratio * system[b, i]
+        if not system[a, a] > 0.0:
+            return 0.0
+        mix[a] = 1.0 / system[a, a]
+    square = 0.0
+    for a in range(count - 1, -1, -1):
+        mix[a] *= system[a, MEMORY] - dot(system[a], a + 1, mix, a + 1, count - a - 1)
+        square += mix[a] * mix[a]
     copy(point, scratch.trial, size)
     subtract_rows(scratch.trial, mix, ZERO, scratch.point_changes, ZERO, count, ZERO, size)
-    return np.sqrt(dot(mix, ZERO, mix, ZERO, count))
-
-
-@spliced_kernel
-def _newton_direction(problem: Subproblem, mu: float, scratch: Scratch) -> int:
-    """Put Newton's step in ``scratch.step``; return how many coefficients it moves."""
-    point, step, n_tasks = scratch.point, scratch.step, problem.n_tasks
-    offset = n_tasks * problem.width
-    for group in range(len(problem.weights)):
-        norm = np.sqrt(squared_norm(problem, point, group))
-        across = curvatures(problem, group, mu, norm)[0]
-        correlate(problem, point, problem.starts[group], problem.starts[group + 1], step)
-        for at in range(problem.starts[group] * n_tasks, problem.starts[group + 1] * n_tasks):
-            step[at] = step[at] - across * point[offset + at] if norm > 0.0 else 0.0
-    for attempt in range(2):
-        size = fill_hessian(problem, mu, point, attempt == 0, scratch.system, scratch.entries)
-        if factorise(scratch.system, size, scratch.trial):
-            break
-        size = 0
-    for b in range(size):
-        scratch.solution[b] = step[scratch.entries[b]]
-    solve(scratch.system, size, scratch.solution)
-    for b in range(size):
-        step[scratch.entries[b]] = scratch.solution[b]
-    return size
-
-
-@inner_kernel
-def _newton(problem: Subproblem, mu: float, scratch: Scratch) -> bool:
-    """Take a Newton step in the non-zero groups; tell whether it ended by removing one."""
-    point, trial, step = scratch.point, scratch.trial, scratch.step
-    n_tasks, starts = problem.n_tasks, problem.starts
-    offset, size = n_tasks * problem.width, _newton_direction(problem, mu, scratch)
-
-    # The penalty has a corner at zero: stop where the first group comes abreast of it.
-    length, leaving_lo, leaving_hi = 1.0, 0, 0
-    for group in range(len(problem.weights)):
-        lo, hi = starts[group] * n_tasks, starts[group + 1] * n_tasks
-        square = squared_norm(problem, point, group)
-        inward = -dot(point, offset + lo, step, lo, hi - lo)
-        if inward * length > square:
-            length, leaving_lo, leaving_hi = square / inward, lo, hi
-    for _ in range(4 if size else 0):
-        for at in range(starts[-1] * n_tasks):
-            is_leaving = leaving_lo <= at < leaving_hi
-            trial[offset + at] = 0.0 if is_leaving else point[offset + at] + length * step[at]
-        compute_state(problem, trial[offset:], trial)
-        if accept(problem, mu, point, trial):
-            return leaving_hi > 0
-        length, leaving_hi = 0.4 * length, 0
-    return False
+    return np.sqrt(square)
 
 
 @inner_kernel
@@ -249,18 +203,15 @@ def sweep_cost(problem: Subproblem) -> float:
 
 
 @inner_kernel
-def _newton_cost(problem: Subproblem, scratch: Scratch) -> float:
+def _newton_cost(problem: Subproblem, point: Floats) -> float:
     """Return roughly what a Newton step costs, in sweeps; infinity if there is no room for it."""
-    size = 0
-    for group in range(len(problem.weights)):
-        if squared_norm(problem, scratch.point, group) > 0.0:
-            size += (problem.starts[group + 1] - problem.starts[group]) * problem.n_tasks
-    if size > len(scratch.entries):
+    size, columns = 0, problem.starts[-1]
+    for at in range(problem.width * problem.n_tasks, (problem.width + columns) * problem.n_tasks):
+        size += point[unsigned(at)] != 0.0
+    if size > MAX_NEWTON_SIZE or (columns > 2 * MAX_NEWTON_SIZE and not problem.is_gram):
         return np.inf
-    per_entry = size / 6 + 40.0
-    if not problem.is_gram:
-        per_entry += problem.depth * (0.5 if problem.sparse is None else 5.0)
-    return size * size * per_entry / sweep_cost(problem) + 2.0
+    gram = 0.0 if problem.is_gram else columns * columns * (0.25 * problem.depth + 40.0)
+    return (size * size * (size / 6 + 20.0) + gram + _RETURN) / sweep_cost(problem) + 2.0
 
 
 @inner_kernel
@@ -284,7 +235,7 @@ def _meets_kkt(
     return True
 
 
-@spliced_kernel
+@inner_kernel
 def descend(
     problem: Subproblem,
     mu: float,
@@ -292,24 +243,27 @@ def descend(
     scratch: Scratch,
     tol: float,
     noise: float,
+    spent: int,
     limit: int,
-) -> int:
-    """Take ``scratch.point`` to the solution and store it in `coefs`; return the effort, in sweeps.
+) -> tuple[int, bool]:
+    """Take ``scratch.point`` to the solution and store it in `coefs`; return the number of sweeps.
 
-    The effort is `limit` or more if it was not reached. It ends with a sweep, so zeros are exact.
+    That is `limit` if it was not reached. It ends with a sweep, so zeros are exact. If a Newton
+    step would be quicker, it stops, and the second result says so. Earlier calls at this μ have
+    `spent` some sweeps.
     """
     point, trial, step = scratch.point, scratch.trial, scratch.step
     offset, n_coefs = problem.width * problem.n_tasks, problem.starts[-1] * problem.n_tasks
     is_scalar = n_coefs == len(problem.weights)
     safe_mix = max(_SAFE_MIX, 10.0 * tol * mu / noise)
-    effort, loaded, streak, patience, first = 0, 0, 0, 3, 0.0
+    effort, loaded, streak, first = 0, 0, 0, 0.0
     while True:
         if is_scalar and problem.sparse is None:
             change = _sweep_columns(problem, mu, point, step)
         else:
             change = _sweep(problem, mu, point, step)
         effort, streak = effort + 1, streak + 1
-        rounding = noise * _UNRESOLVED if effort > _STALLED else noise
+        rounding = noise * _UNRESOLVED if spent + effort > _STALLED else noise
         for i in range(n_coefs):
             coefs[i] = point[unsigned(offset + i)]
             rounding += 1e-15 * abs(coefs[i])  # near copies of a column can make them huge
@@ -317,25 +271,21 @@ def descend(
         if effort - loaded > (_FRESH if is_done else _ROUND):
             load(problem, coefs, point)
             is_done = _meets_kkt(problem, mu, point, tol, rounding, trial)
-            loaded, streak, patience = effort, 1, 3
+            loaded, streak = effort, 1
         if is_done or effort >= limit:
-            return min(effort, limit - 1) if is_done else effort
+            return min(effort, limit - 1) if is_done else effort, False
         if streak == 1:
             first = change
-        elif streak >= patience and streak % 3 == 0:
+        elif streak % 3 == 0:
             # Turn to Newton's method if the sweeps, at their present rate, would cost more.
             # It is exact for single numbers, and takes about two steps otherwise.
-            cost = _newton_cost(problem, scratch)
+            cost = _newton_cost(problem, point)
             rate = np.log(first / change) / (streak - 1) * (1.0 if is_scalar else 2.0)
             # On a concave penalty they often crawl for a while and then speed up, so they get a
-            # step's worth of time first.
-            is_due = cost < np.inf and (problem.concavity == 0.0 or streak >= cost)
-            if is_due and np.log(change / (tol * mu + rounding)) > rate * cost:
-                effort += int(cost)
-                while _newton(problem, mu, scratch) and effort < limit:
-                    effort += int(cost)
-                streak, patience = 0, patience + patience // 2
-                continue
+            # step's worth of time first. They also get longer, the more steps have failed.
+            is_due = streak >= max(cost if problem.concavity > 0.0 else 0.0, spent % _ROUND / 3)
+            if is_due and cost < np.inf and np.log(change / (tol * mu + rounding)) > rate * cost:
+                return effort, True
         mix = _accelerate(scratch, offset + n_coefs, n_coefs, streak == 1)
         if mix > safe_mix:
             compute_state(problem, trial[offset:], trial)

@@ -18,13 +18,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._typing import Floats, Ints
-from ..cholesky import DAMPING
-from ..jit import inline_kernel, inner_kernel, lean_kernel, spliced_kernel, unsigned
+from ..jit import inline_kernel, inner_kernel, unsigned
 from ..rows import ZERO, copy, dot, dot_row, dot_rows, subtract_row, subtract_rows
-from .sparse import SparseColumns, correlate_sparse, free_square, move_sparse, multiply_sparse
-
-#: A group that is next to zero has any curvature, and more than this would swamp the Hessian.
-MAX_CURVATURE = 1e5
+from .sparse import SparseColumns, correlate_sparse, free_square, move_sparse
 
 
 class Subproblem(NamedTuple):
@@ -72,21 +68,6 @@ def curvatures(problem: Subproblem, group: int, mu: float, norm: float) -> tuple
     fall = problem.concavity * max(norm - problem.knee * threshold, 0.0)
     along = ridge - problem.concavity if 0.0 < fall < threshold else ridge
     return ridge + max(threshold - fall, 0.0) / norm, along
-
-
-@inner_kernel
-def penalty_hessian(
-    problem: Subproblem, group: int, mu: float, square: float, concave: bool
-) -> tuple[float, float]:
-    """Return a and r such that a·I + r·b·bᵀ is the damped Hessian of a group's penalty at b.
-
-    Unless `concave`, negative curvature is left out.
-    """
-    across, along = curvatures(problem, group, mu, np.sqrt(square))
-    along = along if concave else problem.ridges[group]
-    is_scalar = (problem.starts[group + 1] - problem.starts[group]) * problem.n_tasks == 1
-    across = along if is_scalar else min(across, MAX_CURVATURE)
-    return across + DAMPING, (along - across) / square
 
 
 @inner_kernel
@@ -140,7 +121,7 @@ def compute_state(problem: Subproblem, coefs: Floats, point: Floats) -> None:
             first = j
 
 
-@spliced_kernel
+@inner_kernel
 def load(problem: Subproblem, coefs: Floats, point: Floats) -> None:
     """Make `point` the one with these coefficients, its state computed afresh."""
     compute_state(problem, coefs, point)
@@ -179,43 +160,3 @@ def objective(problem: Subproblem, mu: float, point: Floats) -> float:
                 total += threshold * norm - 0.5 * concavity * past * past
             total += 0.5 * problem.ridges[group] * square
     return total
-
-
-@spliced_kernel
-def _inner_product(problem: Subproblem, left: int, right: int) -> float:
-    if problem.is_gram:
-        return problem.matrix[left, right]
-    left, right = problem.rows[left], problem.rows[right]
-    if problem.sparse is not None:
-        return multiply_sparse(problem.sparse, left, right)
-    return dot_row(problem.matrix, left, problem.matrix[right], ZERO, problem.width)
-
-
-@lean_kernel
-def fill_hessian(
-    problem: Subproblem, mu: float, point: Floats, concave: bool, hessian: Floats, entries: Ints
-) -> int:
-    """Write the upper triangle of the Hessian in the non-zero groups, and return its size.
-
-    The places of its coefficients go to `entries`. Unless `concave`, it is positive definite.
-    """
-    n_tasks, offset, size = problem.n_tasks, problem.n_tasks * problem.width, ZERO
-    for group in range(len(problem.weights)):
-        square = squared_norm(problem, point, group)
-        if square == 0.0:
-            continue
-        across, radial = penalty_hessian(problem, group, mu, square, concave)
-        lo = problem.starts[group] * n_tasks
-        for at in range(lo, problem.starts[group + 1] * n_tasks):
-            entries[size], column = at, at // n_tasks
-            for b in range(size + 1):
-                other, value = entries[b], 0.0
-                partner = other if n_tasks == 1 else other // n_tasks
-                if other - partner * n_tasks == at - column * n_tasks:
-                    value = _inner_product(problem, column, partner)
-                if other >= lo:
-                    value += radial * point[offset + at] * point[offset + other]
-                hessian[b, size] = value
-            hessian[size, size] += across
-            size += 1
-    return size

@@ -1,7 +1,7 @@
 """An orthonormal basis of each group of columns, kept as a small matrix, never as a copy of X."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._solvers.group import bases as solver
-from ..._solvers.group.bases import FIRST, OFFSET, RANK, SIZE
+from ..._solvers.group.bases import FIRST, IS_FACTOR, OFFSET, RANK, SIZE
 from ..._solvers.group.jacobian import invert_roots
 from ..._solvers.group.sparse import SparseColumns
 from ..._solvers.supports import DEPENDENT
 from ..._typing import Floats, Ints
 from ...design.design import Design
 from ...design.threads import interruptible
+from . import factors
 
 
 @dataclass(eq=False)
@@ -40,14 +41,19 @@ class GroupBases:
             members, starts = members[is_live], np.append(0, is_live.cumsum())[starts]
         if wants_whole_gram(design, members.size):
             _ = design.whole_gram  # it holds the groups' own, which then need no pass
-        layout = np.zeros((starts.size - 1, 4), np.intp)
+        layout = np.zeros((starts.size - 1, 5), np.intp)
         layout[:, FIRST], layout[:, SIZE] = starts[:-1], starts[1:] - starts[:-1]
         spreads, offset = np.ones(len(layout)), 0
         pieces: list[Floats] = [np.empty(0)]
-        for size in np.flatnonzero(np.bincount(layout[:, SIZE])[1:]) + 1:
-            which = np.flatnonzero(layout[:, SIZE] == size)
+        for group in np.flatnonzero(layout[:, SIZE] >= factors.MANY_LEVELS):
+            layout[group, IS_FACTOR] = factors.is_factor(
+                design, members[slice(*starts[group:][:2])]
+            )
+        kinds = 2 * layout[:, SIZE] + layout[:, IS_FACTOR]
+        for kind in np.flatnonzero(np.bincount(kinds)[1:]) + 1:
+            which, (size, is_factor) = np.flatnonzero(kinds == kind), divmod(kind, 2)
             columns = members[starts[which, None] + np.arange(size)]
-            whiten = _whiten_wide if size > design.n else _whiten
+            whiten = factors.whiten if is_factor else _whiten_wide if size > design.n else _whiten
             transforms, layout[which, RANK], lengths = whiten(design, columns)
             variances = (lengths / design.scale[columns]) ** 2 / design.n
             spreads[which] = np.sqrt(variances.sum(axis=1) / size)
@@ -58,7 +64,8 @@ class GroupBases:
 
     def take(self, groups: Ints) -> "GroupBases":
         """Return the bases of some groups."""
-        return replace(self, layout=self.layout.take(groups, 0), spreads=self.spreads[groups])
+        layout = self.layout.take(groups, 0)
+        return GroupBases(layout, self.members, self.transforms, self.spreads[groups])
 
     @property
     def sizes(self) -> Ints:
@@ -101,11 +108,11 @@ class GroupBases:
     def collect(self, values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
         """Return the sorted columns, and the sums of `values` over their entries in `columns`."""
         order = self.columns.argsort(kind="stable")
-        columns, values = self.columns[order], values.take(order, -1)
-        if (columns[1:] > columns[:-1]).all():
-            return columns, values
-        columns, firsts = np.unique(columns, return_index=True)
-        return columns, np.add.reduceat(values, firsts, axis=-1)
+        columns, rows = self.columns[order], values.T[order]
+        if not (columns[1:] > columns[:-1]).all():
+            columns, firsts = np.unique(columns, return_index=True)
+            rows = np.add.reduceat(rows, firsts)
+        return columns, np.ascontiguousarray(rows.T)
 
     def gram(self, design: Design, other: "GroupBases | None" = None) -> Floats:
         """Return the inner products of the latent columns with those of `other`, or their own."""
@@ -116,9 +123,16 @@ class GroupBases:
 
     def norms(self, products: Floats) -> Floats:
         """Return ‖Q_gᵀR‖ (m, groups), given the products (m, tasks, p) of m residuals R with X."""
+        if self._scales is not None:
+            values = products.take(self.columns, -1) * self._scales
+            return np.sqrt(np.einsum("mtg,mtg->mg", values, values))
         out, work = np.zeros((len(products), len(self.layout))), np.empty(self.sizes.max())
         products = np.ascontiguousarray(products)
         solver.add_squared_norms(self.layout, self.members, self.transforms, products, work, out)
+        for group, entries, parts in self._factors:
+            rows = products.take(self.columns[entries], -1).reshape(-1, parts.shape[1]).T
+            squares = factors.to_latent(parts, rows, self.ranks[group]) ** 2
+            out[:, group] = squares.sum(axis=0).reshape(len(out), -1).sum(axis=1)
         return np.sqrt(out, out=out)
 
     def sparse_columns(self, design: Design) -> SparseColumns:
@@ -126,17 +140,41 @@ class GroupBases:
         matrix, loadings = design.sparse_columns(self.columns)
         sizes = self.sizes
         layout = self.layout.repeat(self.ranks, axis=0)
-        within = np.arange(len(layout)) - self.starts[:-1].repeat(self.ranks)
         layout[:, FIRST] = (sizes.cumsum() - sizes).repeat(self.ranks)
-        layout[:, RANK] -= within
-        layout[:, OFFSET] += within * layout[:, SIZE]
         arrays = matrix.data, matrix.indices.astype(np.intp), matrix.indptr.astype(np.intp)
-        work = np.zeros(design.n + loadings.shape[1]), np.empty(sizes.max())
-        return SparseColumns(*arrays, loadings, layout, self.transforms, *work)
+        width, work = design.n + loadings.shape[1], np.empty(sizes.max())
+        return SparseColumns(*arrays, loadings, layout, self.transforms, width, work)
+
+    @cached_property
+    def _scales(self) -> Floats | None:
+        """The transforms, if each group is one column. They then need no kernel."""
+        return self.transforms[self.layout[:, OFFSET]] if (self.sizes == 1).all() else None
+
+    @cached_property
+    def _factors(self) -> list[tuple[int, slice, Floats]]:
+        """For each large factor: its place, its entries in `columns`, and its transform's parts."""
+        found = []
+        for group in self.layout[:, IS_FACTOR].nonzero()[0].tolist():
+            first, size, at = self.sizes[:group].sum(), *self.layout[group, [SIZE, OFFSET]]
+            parts = self.transforms[at : at + factors.PARTS * size].reshape(-1, size)
+            found.append((group, slice(first, first + size), parts))
+        return found
 
     def _transform(self, rows: Floats, backward: bool, out: Floats) -> Floats:
+        width = rows.shape[1]
+        if self._scales is not None:
+            np.multiply(rows, self._scales[:, None], out=out[: len(rows), :width])
+            out[: len(rows), width:] = 0.0
+            return out
         rows = np.ascontiguousarray(rows)
         solver.transform(self.layout, self.transforms, rows, backward, np.empty(len(rows)), out)
+        for group, entries, parts in self._factors:
+            latent = slice(self.starts[group], self.starts[group + 1])
+            if backward:
+                out[entries] = factors.to_columns(parts, rows[latent])
+            else:
+                out[latent, :width] = factors.to_latent(parts, rows[entries], self.ranks[group])
+                out[latent, width:] = 0.0
         return out
 
 
@@ -150,6 +188,8 @@ def _whiten(design: Design, columns: Ints) -> tuple[Floats, Ints, Floats]:
     """Return the transforms, the ranks and the columns' norms, for groups of one size."""
     grams, size = design.group_grams(columns), columns.shape[1]
     lengths = np.sqrt(grams.diagonal(axis1=1, axis2=2))
+    if size == 1:
+        return 1 / lengths[:, :, None], np.ones(len(grams), np.intp), lengths
     grams /= lengths[:, :, None] * lengths[:, None, :]
     roots, ranks = grams.copy(), np.full(len(grams), size)
     interruptible(invert_roots, roots, np.empty(size))

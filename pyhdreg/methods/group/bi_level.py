@@ -80,7 +80,7 @@ def trace_bi_level(
         penalty.outer = BI_LEVEL[method.penalty]
         penalty.concavity = concavity / (design.n**0.25 if method.penalty == "cmcp" else 1.0)
     alphas, cap = None if levels is None else levels["alpha"], method._size_cap(design)
-    for solved in trace_squares(problem, penalty, alphas, cap, method._tolerance()):
+    for solved in trace_squares(problem, penalty, alphas, cap, method._tolerance() / 100):
         columns, coefs = solved.penalty.bases.expand(design, solved.latent[:, 0])
         yield BiLevelFits(
             method=method,

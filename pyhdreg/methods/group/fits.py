@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._solvers.group.jacobian import independent_traces, inverse_root, trace
-from ..._solvers.group.subproblem import Subproblem, fill_hessian
+from ..._solvers.group.newton import fill_hessian
+from ..._solvers.group.subproblem import Subproblem
 from ..._solvers.supports import DEPENDENT
 from ..._typing import Bools, Floats, Ints
 from ...candidates import Search, Spaces
@@ -76,6 +77,8 @@ class GroupFits(SupportFits):
     @cached_property
     def independent_df(self) -> Floats:
         """The Jacobian's trace, as if the groups were independent."""
+        if self._is_lasso:
+            return self._sizes.astype(float)
         design, out = self.problem.design, np.empty(len(self))
         posed = self.penalty.pose(np.empty((0, 0)), True, np.empty((self.latent.shape[1], 0)))
         work = np.empty((3, self.groups.size))
@@ -116,6 +119,23 @@ class GroupFits(SupportFits):
                     row[..., part] += diagonal(active.to_latent(block))
         return out + design.free_leverage
 
+    def row_shares(self, index: int) -> Floats:
+        """Return each row's largest leverage within one of a candidate's groups.
+
+        Its distance from the most it could be is stretched by as much as any row's is shortened in
+        a group so wide.
+        """
+        design = self.problem.design
+        if not self._sizes[index]:
+            return np.zeros(design.n)
+        active = self.penalty.bases.take(np.flatnonzero(self._is_active[index]))
+        left, shares = np.maximum(1 - active.ranks[:, None] / design.n, 1e-3), []
+        for part, block in design.column_blocks(active.columns):
+            leverages = np.add.reduceat(active.to_latent(block) ** 2, active.starts[:-1])
+            room = 1 - design.free_leverage[part]
+            shares.append((room - (room - leverages) / left).max(axis=0, initial=0.0))
+        return np.concatenate(shares)
+
     def describe(self) -> dict[str, NDArray[Any]]:
         if not (self.penalty.bases.sizes > 1).any():
             return super().describe()
@@ -127,10 +147,13 @@ class GroupFits(SupportFits):
 
     @property
     def _is_projection(self) -> bool:
+        return self.is_least_squares or self._is_lasso
+
+    @property
+    def _is_lasso(self) -> bool:
         penalty = self.penalty
         is_scalar = self.latent.shape[1] == 1 and (penalty.bases.sizes == 1).all()
-        is_lasso = is_scalar and not (penalty.concavity or penalty.ridges.any())
-        return bool(self.is_least_squares or is_lasso)
+        return bool(is_scalar and not (penalty.concavity or penalty.ridges.any()))
 
     @cached_property
     def mus(self) -> Floats:
@@ -209,11 +232,13 @@ class GroupFits(SupportFits):
         """Return a root of the inverse Hessian, and whether it has the penalty's concavity."""
         (posed, points), size = self._posed, self._sizes[index]
         hessian, entries = np.zeros((size, size)), np.empty(size, np.intp)
-        fill_hessian(posed, self.mus[index], points[index], True, hessian, entries)
+        fill_hessian(posed, posed.matrix, self.mus[index], points[index], True, hessian, entries)
         try:
             return interruptible(inverse_root, hessian), True
         except np.linalg.LinAlgError:  # a saddle point, or columns that depend on each other
-            fill_hessian(posed, self.mus[index], points[index], False, hessian, entries)
+            fill_hessian(
+                posed, posed.matrix, self.mus[index], points[index], False, hessian, entries
+            )
             return interruptible(inverse_root, hessian + RIDGE * np.eye(size)), False
 
     def _trace(self, index: int) -> float:

@@ -36,7 +36,8 @@ class GroupPenalized(GroupOptions, SparseMethod):
     tol : float
         The largest violation of a group's optimality condition, as a share of its threshold. For a
         convex penalty the duality gap is at most twice this share of the objective. Concave
-        penalties are solved to a hundredth of it.
+        penalties are solved to a hundredth of it, and those that select within groups until a step
+        is shorter than that. The default moves predictions by about 10⁻⁶ of the spread of y.
 
     Attributes
     ----------

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._solvers.group.jacobian import inverse_root
-from ..._solvers.group.subproblem import MAX_CURVATURE
+from ..._solvers.group.newton import MAX_CURVATURE
 from ..._typing import Floats
 from ...candidates.rows import RowFits
 from ...design.threads import interruptible, matmul

@@ -10,14 +10,14 @@ from ...candidates import Levels
 from ...design import Design, LeastSquares
 from ..linear import SparseMethod
 from .descent import Descent, Solutions
-from .fits import GroupFits
+from .fits import MAX_JACOBIAN, GroupFits
 from .penalty import GroupPenalty
 from .task_fits import TaskFits
 
 #: The number of penalties in the default grid, unless it has to go on.
 N_ALPHAS = 100
-#: The default tolerance, which gives coefficients to about six digits.
-TOLERANCE = 1e-7
+#: The default tolerance. Ten times as much would begin to change the groups that rules select.
+TOLERANCE = 1e-4
 
 # It goes on in steps of this ratio, so many at a time, down to this share of alpha_max.
 _RATIO, _EXTENSION, _BOTTOM = 0.85, 6, 1e-9
@@ -74,7 +74,10 @@ def trace_groups(
             n_within_cap = int(np.append(fits.supports.sum(axis=1) > cap, True).argmax())
         # A prefix ends where its fits have used `stage` columns. Where the solver happens to pause
         # depends on how X is stored, and must not decide where a rule can stop.
-        n_used = np.logical_or.accumulate(solved.latent.any(axis=1)).sum(axis=1)
+        entries = np.bincount(
+            (fits.norms > 0).argmax(axis=0), solved.penalty.bases.ranks, len(fits)
+        )
+        n_used = entries.cumsum().astype(np.intp)
         n_idle, most = descent.n_active - int(n_used[-1]), min(n_within_cap, end - n_warm_up - 1)
         while (count := int(n_used.searchsorted(stage)) + 1) <= most:
             prefix = fits if count == len(fits) else candidates(*_first(alphas, solved, count))
@@ -86,6 +89,8 @@ def trace_groups(
         if done == end:
             if end < alphas.size and _goes_on(fits, penalty):
                 end = min(end + _EXTENSION, alphas.size)
+            if done < end and n_used[-1] > MAX_JACOBIAN:
+                continue  # a few more fits cost less than a rule's look at so many columns
             yield staged(fits, solved, complete=done == end)
             if done == end:
                 return

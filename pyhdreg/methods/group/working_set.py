@@ -17,9 +17,9 @@ Form = Literal["rows", "gram", "sparse"]
 
 # A design with no more values than this is its own working set.
 _SMALL = 2**19
-# What a stored value of a sparse column costs a sweep, in entries of a Gram matrix. That is less
-# than its time alone, since the matrix also has to be built.
-_SCATTERED = 2
+# What a stored value of a sparse column costs a sweep, in entries of a Gram matrix. That is far
+# less than its time alone, since the matrix also has to be built, and serves few sweeps.
+_SCATTERED = 0.3
 
 
 class WorkingSet:
@@ -52,7 +52,7 @@ class WorkingSet:
         old, self.form = self.form, self._best_form(size, n_active, allows_gram)
         if self.form == "sparse":
             sparse = bases.sparse_columns(self.design)
-            target = self._padded(sparse.blank.size)
+            target = self._padded(sparse.width)
             self.posed = local.pose(np.empty((0, 0)), False, target, sparse)
             return
         if size * min(size, n) > MAX_DENSE:
@@ -114,9 +114,11 @@ class WorkingSet:
         design, ranks = self.design, self.penalty.bases.ranks
         size, row = bases.starts[-1], bases.starts[-1 - new.size]
         if size > len(matrix):
-            known, matrix = matrix, aligned(int(min(2 * size, ranks.sum())), design.n)
+            known, matrix = matrix, aligned(int(min(4 * size, ranks.sum())), design.n)
             matrix[:row, : known.shape[1]] = known[:row]
-        for part in blocks(new.size, 8 * design.n * int(ranks[new].max())):
+        # Temporaries as large as the matrix would be returned to the system and paged in anew.
+        cut = 8 if design.n * design.p > _SMALL else 32
+        for part in blocks(new.size, cut * design.n * int(ranks[new].max())):
             added = self.penalty.bases.take(new[part])
             added.to_latent(design.columns(added.columns), matrix[row:])
             row += added.starts[-1]

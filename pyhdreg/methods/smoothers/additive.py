@@ -176,7 +176,7 @@ class SparseAdditive(Method):
         """Yield ever longer prefixes of the group lasso's path, on bases of one size."""
         bases, design = self._expand(data.features, size)
         groups = data.features.schema.source[bases.owners]
-        solver = GroupLasso(groups, self.penalty, refit=self.refit)
+        solver = GroupLasso(groups, self.penalty, refit=self.refit, tol=1e-7)
         linear, cap = LeastSquares(Data(design.features, data.y), design), np.inf
         if self.max_features is not None:
             cap = check_scalar(self.max_features, "max_features", Integral, min_val=0)

@@ -34,7 +34,7 @@ def violation(gradient, coef, alpha, l1_share=0.0, penalty="lasso"):
 def test_kkt(seed, p, kind):
     X, y = draw("huber", seed, 40, p)
     groups = np.random.default_rng(seed).integers(0, p // 4, p)
-    path = hd.GroupLasso(groups, max_features=30, **kind).path(X, y)
+    path = hd.GroupLasso(groups, max_features=30, **kind, tol=1e-5).path(X, y)
     Z, members = (X - X.mean(axis=0)) / X.std(axis=0), np.argsort(groups)
     for index in range(len(path) - 1, -1, -40):
         coef, intercept = path[index]
@@ -47,7 +47,7 @@ def test_kkt(seed, p, kind):
 @pytest.mark.parametrize("share", [0.2, 0.95])
 def test_the_sparse_group_lasso_against_a_convex_solver(p, share):
     X, y = draw("huber", p=p)
-    fit = hd.GroupLasso(np.arange(p) // 4, alpha=0.15, l1_share=share).fit(X, y)
+    fit = hd.GroupLasso(np.arange(p) // 4, alpha=0.15, l1_share=share, tol=1e-5).fit(X, y)
     coef, Z = cp.Variable(p), (X - X.mean(axis=0)) / X.std(axis=0)
     norms = sum(2 * cp.norm(coef[j : j + 4]) for j in range(0, p, 4))
     penalty = 0.15 * ((1 - share) * norms + share * cp.norm1(coef))
@@ -58,7 +58,7 @@ def test_the_sparse_group_lasso_against_a_convex_solver(p, share):
 
 def test_a_share_of_one_is_the_lasso():
     X, y = draw("huber")
-    fit = hd.GroupLasso(np.arange(12) // 4, alpha=0.1, l1_share=1).fit(X, y)
+    fit = hd.GroupLasso(np.arange(12) // 4, alpha=0.1, l1_share=1, tol=1e-5).fit(X, y)
     assert_allclose(fit.coef_, hd.Lasso(0.1).fit(X, y).coef_, atol=1e-6)
 
 

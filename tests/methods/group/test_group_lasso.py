@@ -13,7 +13,7 @@ from scipy import sparse
 
 import pyhdreg as hd
 from pyhdreg.methods import screening
-from pyhdreg.methods.group import working_set
+from pyhdreg.methods.group import factors, working_set
 from pyhdreg.methods.group.bases import GroupBases
 from r_reference.fixtures import simulation
 from tests.group_oracle import GroupProblem
@@ -43,7 +43,7 @@ def problems(draw):
 @given(problems(), st.sampled_from(PENALTIES), st.sampled_from([0.0, 0.0, 0.3]))
 def test_every_level_is_stationary(problem, penalty, l2):
     X, y, groups = problem
-    path = hd.GroupLasso(groups, penalty, l2=l2).path(X, y)
+    path = hd.GroupLasso(groups, penalty, l2=l2, tol=1e-7).path(X, y)
     oracle = GroupProblem(X, y, groups, penalty, l2=l2)
     assert not path[0].coef.any()
     assert oracle.violations(path).max() < 2e-7
@@ -53,7 +53,7 @@ def test_every_level_is_stationary(problem, penalty, l2):
 @given(problems())
 def test_duality_gap_is_small(problem):
     X, y, groups = problem
-    assert GroupProblem(X, y, groups).gaps(hd.GroupLasso(groups).path(X, y)).max() < 2e-7
+    assert GroupProblem(X, y, groups).gaps(hd.GroupLasso(groups, tol=1e-7).path(X, y)).max() < 2e-7
 
 
 def test_tol_bounds_the_duality_gap():
@@ -63,13 +63,45 @@ def test_tol_bounds_the_duality_gap():
 
 
 @each_penalty
+@pytest.mark.parametrize("shape", [(60, 300), (200, 60)])
+def test_the_default_tol_changes_no_choice_and_hardly_a_prediction(penalty, shape):
+    d = simulation(0, *shape, n_signals=3, rho=0.8, group_size=4)
+    fit = hd.GroupLasso(d.groups, penalty).fit(d.X, d.y)
+    exact = hd.GroupLasso(d.groups, penalty, tol=1e-9).fit(d.X, d.y)
+    assert GroupProblem(d.X, d.y, d.groups, penalty).violations(fit.path_).max() < 2e-4
+    assert (fit.alpha_, fit.selected_groups_) == (exact.alpha_, exact.selected_groups_)
+    assert_allclose(fit.predict(d.X), exact.predict(d.X), atol=1e-3 * d.y.std())
+
+
+@pytest.mark.parametrize("form", ["gram", "rows", "sparse"])
+@pytest.mark.parametrize("first", [0, 1], ids=["all levels", "one dropped"])
+@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}, {"unpenalized": [0]}], ids=str)
+def test_a_large_factor_is_fitted_as_any_other_group(form, first, options, monkeypatch):
+    rng = np.random.default_rng(0)
+    codes, weights = rng.integers(40, size=(2, 300)), rng.uniform(0.5, 2, 300)
+    dummies = np.eye(40)[codes][:, :, first:]
+    X = np.column_stack([rng.standard_normal((300, 2)), dummies[0], -3 * dummies[1]])
+    y = X @ rng.standard_normal(X.shape[1]) + rng.standard_normal(300)
+    model = hd.GroupLasso(np.repeat([0, 1, 2], [2, 40 - first, 40 - first]), tol=1e-9, **options)
+    expected = model.path(X, y, sample_weight=weights)
+    monkeypatch.setattr(factors, "MANY_LEVELS", 10)
+    monkeypatch.setattr(working_set.WorkingSet, "_best_form", lambda *_: form)
+    calls, whiten = [], factors.whiten
+    monkeypatch.setattr(factors, "whiten", lambda *a: calls.append(a) or whiten(*a))
+    path = model.path(sparse.csc_array(X), y, sample_weight=weights)
+    assert calls
+    assert_allclose(path.alphas, expected.alphas)
+    assert_allclose(path.coefs.toarray(), expected.coefs.toarray(), atol=1e-6)
+
+
+@each_penalty
 @pytest.mark.parametrize("size", [1, 4, 25])
 @pytest.mark.parametrize("form", ["columns", "gram"])
 def test_a_partial_working_set_is_certified(penalty, size, form, monkeypatch):
     monkeypatch.setattr(working_set, "_SMALL", 0)
     monkeypatch.setattr(working_set, "BLOCK", 0 if form == "gram" else 10**9)
     d = simulation(size, 500 if form == "gram" else 80, 2000, n_signals=8, group_size=size)
-    path = hd.GroupLasso(d.groups, penalty, max_features=600).path(d.X, d.y)
+    path = hd.GroupLasso(d.groups, penalty, max_features=600, tol=1e-7).path(d.X, d.y)
     assert path.coefs[[-1]].nnz > 30
     assert GroupProblem(d.X, d.y, d.groups, penalty).violations(path).max() < 2e-7
 
@@ -88,7 +120,7 @@ def test_sweeps_on_sparse_columns_give_the_dense_path(penalty, size, cost, monke
     X[:, 8] = X[:, 6] + 1e-3 * rng.standard_normal(300)
     y = X[:, :20].sum(axis=1) + 0.3 * rng.standard_normal(300)
     weights = rng.uniform(0.5, 2, 300) * (np.arange(300) > 9)
-    model = hd.GroupLasso(np.arange(2000) // size, penalty, gamma=30, unpenalized=[6])
+    model = hd.GroupLasso(np.arange(2000) // size, penalty, gamma=30, unpenalized=[6], tol=1e-7)
     expected = model.path(X, y, sample_weight=weights)
     monkeypatch.setattr(working_set, "MAX_DENSE", 290 * 2000 - 1)  # so concave ones sweep too
     calls, read = [], GroupBases.sparse_columns
@@ -107,7 +139,7 @@ def test_levels_that_a_pass_skips_are_certified(stray, monkeypatch):
     best = screening.Screening.best
     monkeypatch.setattr(screening.Screening, "best", lambda self, _, active: best(self, 6, active))
     d = simulation(7, 60, 600, n_signals=10, rho=0.9, group_size=2)
-    path = hd.GroupLasso(d.groups).path(d.X, d.y)
+    path = hd.GroupLasso(d.groups, tol=1e-7).path(d.X, d.y)
     assert GroupProblem(d.X, d.y, d.groups).violations(path).max() < 2e-7
 
 
@@ -134,7 +166,7 @@ def test_single_columns_give_the_lasso(standardize):
     d = simulation(1, 40, 70)
     X = d.X * np.geomspace(0.2, 5, 70)
     options = {"standardize": standardize, "unpenalized": [3], "penalty_weights": {0: 2.0, 1: 0.0}}
-    path = hd.GroupLasso(**options).path(X, d.y)
+    path = hd.GroupLasso(**options, tol=1e-7).path(X, d.y)
     lasso = hd.Lasso(**options).path(X, d.y, path.alphas)
     assert_allclose(path.coefs.toarray(), lasso.coefs.toarray(), atol=1e-6)
 
@@ -148,8 +180,8 @@ def test_named_penalties_are_the_case_of_single_columns(named, penalty, data):
 @each_penalty
 def test_the_chosen_level_gives_the_chosen_fit(penalty):
     d = simulation(2, 60, 200, group_size=2)
-    fit = hd.GroupLasso(d.groups, penalty).fit(d.X, d.y)
-    again = hd.GroupLasso(d.groups, penalty, alpha=fit.alpha_).fit(d.X, d.y)
+    fit = hd.GroupLasso(d.groups, penalty, tol=1e-7).fit(d.X, d.y)
+    again = hd.GroupLasso(d.groups, penalty, alpha=fit.alpha_, tol=1e-7).fit(d.X, d.y)
     assert_allclose(again.coef_, fit.coef_, atol=1e-6)
 
 
@@ -166,8 +198,10 @@ def test_the_coding_of_a_group_does_not_matter(penalty, data):
 def test_labels_may_be_interleaved_strings(data):
     order = np.random.default_rng(0).permutation(12)
     names = np.array(["d", "0", "b", "a"])
-    fit = hd.GroupLasso(data.groups, alpha=0.5).fit(data.X, data.y)
-    shuffled = hd.GroupLasso(names[data.groups[order]], alpha=0.5).fit(data.X[:, order], data.y)
+    fit = hd.GroupLasso(data.groups, alpha=0.5, tol=1e-7).fit(data.X, data.y)
+    shuffled = hd.GroupLasso(names[data.groups[order]], alpha=0.5, tol=1e-7).fit(
+        data.X[:, order], data.y
+    )
     assert_allclose(shuffled.coef_, fit.coef_[order], atol=1e-6)
     assert 0 < len(fit.selected_groups_) < 4
     assert shuffled.selected_groups_ == sorted(names[fit.selected_groups_])
@@ -194,7 +228,7 @@ def test_groups_count_by_rank():
     X = np.column_stack([dummies, rng.standard_normal((20, 33)), np.zeros((20, 2))])
     y = dummies @ [3, 0, -2, 1] + rng.standard_normal(20)
     groups = np.repeat(["factor", "wide", "small", "zero"], [4, 30, 3, 2])
-    path = hd.GroupLasso(groups).path(X, y)
+    path = hd.GroupLasso(groups, tol=1e-7).path(X, y)
     assert path[-1].coef[4:34].all()
     assert not path.coefs.toarray()[:, -2:].any()
     assert GroupProblem(X, y, groups).violations(path).max() < 2e-7

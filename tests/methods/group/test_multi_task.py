@@ -25,7 +25,7 @@ def draw(seed, n, p, n_tasks, n_signals=4):
 def test_equals_scikit_learn(n, p, l2):
     X, Y = draw(0, n, p, 4)
     X = X * np.geomspace(0.3, 3, p) + 5
-    ours = hd.MultiTaskLasso(0.2, l2=l2, standardize=False).fit(X, Y)
+    ours = hd.MultiTaskLasso(0.2, l2=l2, standardize=False, tol=1e-7).fit(X, Y)
     theirs = MultiTaskElasticNet(0.2 + l2, l1_ratio=0.2 / (0.2 + l2), tol=1e-13, max_iter=10**5)
     assert_allclose(ours.coef_, theirs.fit(X, Y).coef_, atol=1e-6)
     assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-6)
@@ -35,7 +35,9 @@ def test_equals_scikit_learn(n, p, l2):
 @given(st.integers(0, 10**6), st.integers(8, 50), st.integers(1, 120), st.integers(2, 9))
 def test_duality_gap_is_small(seed, n, p, n_tasks):
     X, Y = draw(seed, n, p, n_tasks)
-    assert GroupProblem(X, Y, np.arange(p)).gaps(hd.MultiTaskLasso().path(X, Y)).max() < 2e-7
+    assert (
+        GroupProblem(X, Y, np.arange(p)).gaps(hd.MultiTaskLasso(tol=1e-7).path(X, Y)).max() < 2e-7
+    )
 
 
 @pytest.mark.parametrize("block", [0, 10**9], ids=["gram", "columns"])
@@ -43,7 +45,7 @@ def test_a_partial_working_set_is_certified(block, monkeypatch):
     monkeypatch.setattr(working_set, "_SMALL", 0)
     monkeypatch.setattr(working_set, "BLOCK", block)
     X, Y = draw(1, 450, 1200, 3, n_signals=20)
-    path = hd.MultiTaskLasso().path(X, Y)
+    path = hd.MultiTaskLasso(tol=1e-7).path(X, Y)
     assert GroupProblem(X, Y, np.arange(1200)).violations(path).max() < 2e-7
 
 
@@ -52,7 +54,7 @@ def test_sweeps_on_sparse_columns_are_certified(monkeypatch):
     rng = np.random.default_rng(0)
     X = (rng.random((200, 800)) < 0.04) * 1.0
     Y = X[:, :10] @ rng.standard_normal((10, 3)) + 0.2 * rng.standard_normal((200, 3))
-    path = hd.MultiTaskLasso().path(sparse.csc_array(X), Y)
+    path = hd.MultiTaskLasso(tol=1e-7).path(sparse.csc_array(X), Y)
     assert GroupProblem(X, Y, np.arange(800)).violations(path).max() < 2e-7
 
 
