@@ -14,12 +14,15 @@ from benchmarks.cases._common import CV_GLMNET
 LASSO = {"Lasso().fit": lambda d: hd.Lasso().fit(d.X, d.y)}
 
 CASES = [
-    Case(
-        "infer",
-        simulated(100, 500),
-        lambda d: hd.infer(d.X, d.y),
-        {"hidimstat": lambda d: DesparsifiedLasso(n_jobs=d.threads).fit(d.X, d.y).importance()},
-        target=20,
+    *(
+        Case(
+            "infer",
+            simulated(n, p),
+            lambda d: hd.infer(d.X, d.y),
+            {"hidimstat": lambda d: DesparsifiedLasso(n_jobs=d.threads).fit(d.X, d.y).importance()},
+            target=20,
+        )
+        for n, p in [(100, 500), (400, 1500)]
     ),
     *(
         Case(
@@ -32,11 +35,14 @@ CASES = [
         )
         for n, p in [(100, 500), (100, 5000), (1000, 2000)]
     ),
-    Case(
-        "multi_split(Lasso())",
-        simulated(200, 1000),
-        lambda d: hd.multi_split(hd.Lasso(), d.X, d.y),
-        CV_GLMNET,
-        target=None,
+    *(
+        Case(
+            "multi_split(Lasso())",
+            simulated(n, p),
+            lambda d: hd.multi_split(hd.Lasso(), d.X, d.y),
+            CV_GLMNET,
+            target=None,
+        )
+        for n, p in [(60, 100), (200, 1000), (500, 5000)]
     ),
 ]

@@ -13,7 +13,7 @@ import pyhdreg as hd
 from benchmarks.defaults import methods
 from benchmarks.defaults.regimes import LINEAR, regimes
 from benchmarks.real_data import DEVELOPMENT, N_FOLDS, data_sets
-from pyhdreg.rules import checked
+from pyhdreg.rules import checked, single_rows
 
 #: For each change: an estimator that it concerns, its rule, and the constants that differ.
 CHANGES = {
@@ -22,7 +22,7 @@ CHANGES = {
     "GCV is never checked by leaving out": ("Lasso", "auto", {"MANY_ROWS": 0}),
     "GCV is always checked": ("Lasso", "auto", {"MANY_ROWS": np.inf}),
     "A dominant row is not looked for": ("Lasso", "auto", {"DOMINANT": np.inf}),
-    "A row far out is not looked for": ("GroupLasso", "auto", {"FAR_OUT": np.inf}),
+    "Rows far out are not looked for": ("GroupLasso", "auto", {"FAR_ROWS": np.inf}),
     "GCV ignores the full model": ("Lasso", "auto", {"DENSE": np.inf}),
     "The empty model needs no evidence": ("Lasso", hd.Auto(0), {}),
     "No second opinion": ("Lasso", "linselect", {}),
@@ -64,7 +64,8 @@ def effects(seeds):
             name: _risks(name, "auto", seeds) for name in {each[0] for each in CHANGES.values()}
         }
         for change, (name, rule, constants) in CHANGES.items():
-            with patch.dict(vars(checked), constants):
+            module = checked if constants.keys() <= vars(checked).keys() else single_rows
+            with patch.dict(vars(module), constants):
                 *found, sizes, empty = _risks(name, rule, seeds)
             row = {"change": change, "estimator": name}
             for kind, ours, before in zip(("regimes", "real"), found, usual[name], strict=False):

@@ -41,3 +41,19 @@ def paired_z(errors: Floats, others: Floats) -> Floats:
 def is_better(errors: Floats, others: Floats, needed: float) -> bool:
     """Tell whether `others` are lower in all, and by `needed` paired standard errors."""
     return bool(others.sum() < errors.sum() and paired_z(errors, others) > needed)
+
+
+def first_minimum(
+    scores: Floats, sizes: Any, growth: float, patience: float
+) -> tuple[int, int | None]:
+    """Return the first minimum along a path that stands, and the fit that shows it to, if any.
+
+    It stands if no fit of up to ``growth * size + patience`` beats it. Later minima are mostly
+    chance, and ignoring them lets a path stop with the same answer.
+    """
+    is_record = scores < np.append(np.inf, np.minimum.accumulate(scores)[:-1])
+    best = np.maximum.accumulate(np.where(is_record, np.arange(scores.size), 0))
+    stands = sizes > growth * sizes[best] + patience
+    if not stands.any():
+        return int(best[-1]), None
+    return int(best[stands.argmax()]), int(stands.argmax())

@@ -14,6 +14,7 @@ import numpy as np
 
 from .._solvers.supports import DEPENDENT
 from .._typing import Floats, Ints
+from ..candidates.significance import first_minimum
 from ..design import Data, Design, Features, LeastSquares
 from ..design.storage import MAX_DENSE
 from ..grouping.groups import Groups
@@ -33,7 +34,7 @@ MAX_WORK = 5 * 10**11
 # Fewer rows than this, beyond the intercept and the unpenalised columns, leave no test any power.
 _LEAST_ROWS = 5
 # The first fit's path ends when it has half as many columns again as its best fit, and these.
-_PATIENCE = 20
+_PATIENCE = 1.5, 20
 
 
 class Scores(NamedTuple):
@@ -128,11 +129,8 @@ def first_fit(problem: LeastSquares) -> tuple[Ints, Floats, Floats]:
         residuals = problem.y - design.multiply(knots.columns, knots.coefs)
         sizes = np.count_nonzero(knots.coefs, axis=1)
         gcv = (strata.squares(residuals) / (1 - np.outer(sizes, strata.costs)) ** 2).sum(axis=1)
-        is_record = gcv <= np.minimum.accumulate(gcv)
-        leaders = np.maximum.accumulate(np.arange(gcv.size) * is_record)
-        is_past = sizes > 1.5 * sizes[leaders] + _PATIENCE
-        best = leaders[is_past.argmax() if is_past.any() else -1]
-        if is_past.any():
+        best, horizon = first_minimum(gcv, sizes, *_PATIENCE)
+        if horizon is not None:
             break
     used = np.flatnonzero(knots.coefs[best])
     columns, values, _ = problem.restore(knots.columns[used], knots.coefs[best, used][None])

@@ -193,3 +193,14 @@ def test_the_end_of_linselects_range_does_not_stop_a_fit_that_jumps():
         fits = [hd.AdaptiveLasso(select=rule).fit(X[:80], y) for rule in ("auto", "cv")]
         ratios.append(np.divide(*(np.var(fit.predict(X[80:]) - mean[80:]) for fit in fits)))
     assert np.median(ratios) < 1.3
+
+
+@pytest.mark.parametrize("where", [np.s_[0, 1], np.s_[0, :]], ids=["cell", "row"])
+def test_one_slip_in_x_does_not_empty_the_model(where):
+    """Held out, such a row is predicted so badly that folds would keep no column."""
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((100, 20))
+        y = X[:, :4] @ [2, 2, 2, 2] + rng.standard_normal(100)
+        X[where] *= 30
+        assert {0, 2, 3} <= set(hd.Lasso().fit(X, y).support_)
