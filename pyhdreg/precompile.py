@@ -42,12 +42,12 @@ def _read(array: Any) -> None:
 
 
 def _storage_jobs() -> Iterator[Job]:
-    for dtype, order in product(_TYPES, "CF"):
-        array = np.ones((400, 400), dtype, order)
-        yield partial(_read, array)
-        yield partial(_read, array[::2, ::2])
+    for dtype in _TYPES:
+        array = np.ones((400, 400), dtype)
+        for view in (array, array.T, array[::2, ::2], array.T[::2, ::2]):
+            yield partial(_read, view)
     X, y = _data(60, 2000)
-    for dtype in (np.int32, np.int64):
+    for dtype in ("i4", "i8"):
         matrix = sparse.csc_array(np.where(X > 2, X, 0))
         matrix.indices, matrix.indptr = matrix.indices.astype(dtype), matrix.indptr.astype(dtype)
         for model in (hd.Lasso(), hd.Ridge(), hd.GroupLasso(groups=np.arange(2000) // 2)):
