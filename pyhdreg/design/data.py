@@ -158,7 +158,8 @@ class Data:
 
     def take(self, positions: Ints) -> "Data":
         """Return some of the rows in use. Repeated positions add up their weights."""
-        positions, counts = np.unique(positions, return_counts=True)
+        counts = np.bincount(positions)
+        counts = counts[positions := counts.nonzero()[0]]
         features = self.features
         weights = counts * (1.0 if features.weights is None else features.weights[positions])
         taken = replace(features, rows=features.rows[positions], weights=normalise(weights))

@@ -75,14 +75,19 @@ def _find(data: Data, is_linear: bool) -> tuple[Ints | None, bool]:
             return None, True
 
     points = _sketch(features, _DIRECTIONS if may_be_near else 2)
-    if not (may_be_near or _has_ties(points[:, 0], _ROUNDING)):
+    has_equal_rows = _has_ties(points[:, 0], _ROUNDING)
+    if not (may_be_near or has_equal_rows):
         return None, True
-    sites, values = _equal_rows(points), np.unique(response, return_inverse=True)[1]
-    copies = _renumber(sites * data.n + values)
+    sites = copies = np.arange(data.n)
+    values = np.unique(response, return_inverse=True)[1]
+    if has_equal_rows:
+        copies = _renumber((sites := _equal_rows(points)) * data.n + values)
     if may_be_near:
         near = _near_copies(points, values, copies)
         if copies.max() - near.max() >= _SHARE * data.n:
             return near, False
+    if not has_equal_rows:
+        return None, True
     if _is_sample_of_points(features, sites, is_linear):
         return sites, True
     return (None if _are_coincidences(sites, copies, values) else copies), True
@@ -126,11 +131,15 @@ def _near_copies(points: Floats, values: Ints, copies: Ints) -> Ints:
     """Give each row the label of the first that has its response and lies very near."""
     some = np.arange(0, values.size, -(-values.size // 64))
     gaps = np.where(values[some, None] != values, cdist(points[some], points), np.inf).min(axis=1)
-    radius, first = _NEAR * np.median(gaps), np.unique(copies, return_index=True)[1]
+    gaps.sort()
+    radius = _NEAR * (gaps[gaps.size // 2] + gaps[(gaps.size - 1) // 2]) / 2
     if not 0 < radius < np.inf:
         return copies
-    tree = KDTree(np.column_stack([points[first], 2 * radius * values[first]]))
+    first = np.unique(copies, return_index=True)[1]
+    tree = KDTree(np.column_stack([points[first], 2 * radius * values[first]]), balanced_tree=False)
     earlier, later = tree.query_pairs(radius, output_type="ndarray").T
+    if not later.size:
+        return copies
     labels = np.arange(first.size)
     np.minimum.at(labels, later, earlier)
     return _renumber(labels[copies])

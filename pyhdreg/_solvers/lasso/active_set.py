@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._typing import Floats, Ints
 from ..cholesky import append, remove, solve_backward, solve_forward
-from ..jit import inner_kernel, kernel, signed, spliced_kernel, unsigned
+from ..jit import inner_kernel, kernel, signed, unsigned
 from ..rows import combine_rows
 
 # A nearly dependent column gets this pivot, a change to the Gram matrix at the level of rounding.
@@ -18,6 +18,7 @@ class Objective(NamedTuple):
     """``b @ (G + diag(ridge)) @ b / 2 - target @ b + alpha * weight @ abs(b)``."""
 
     #: G; or unless `is_gram` an M with G = MᵀM, from which only the rows in use are computed.
+    #: The rows of M may be padded.
     matrix: Floats
     is_gram: bool
     target: Floats
@@ -60,16 +61,18 @@ def padded(length: int) -> int:
 
 
 @kernel
-def make_active_set(objective: Objective, members: Ints, factor: Floats) -> ActiveSet:
-    """Allocate the rest of a set, which has room for as many columns as `factor` has rows."""
-    height, width, room = len(objective.matrix), objective.target.size, len(factor)
+def make_active_set(
+    objective: Objective, members: Ints, factor: Floats, cross: Floats
+) -> ActiveSet:
+    """Allocate the rest of a set, which has room for as many columns as `cross` has rows."""
+    height, width, room = len(objective.matrix), objective.target.size, len(cross)
     return ActiveSet(
         members,
         factor,
         np.zeros((room, 2)),
         np.empty(room),
         np.empty(room, np.intp),
-        np.empty((room, padded(width))),
+        cross,
         np.empty(width, np.intp),
         np.empty(width),
         np.empty(width),
@@ -81,7 +84,7 @@ def make_active_set(objective: Objective, members: Ints, factor: Floats) -> Acti
     )
 
 
-@spliced_kernel
+@inner_kernel
 def load(objective: Objective, state: ActiveSet, size: int, coef: Floats) -> int:
     """Make the support of `coef` active, given only the members and their factor; return `size`."""
     members, sign, width = state.members, state.sign, coef.size

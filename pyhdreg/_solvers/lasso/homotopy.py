@@ -6,7 +6,8 @@
 import numpy as np
 
 from ..._typing import Floats, Ints
-from ..jit import inner_kernel, kernel, signed, spliced_kernel, unsigned
+from ..jit import inner_kernel, kernel, signed, unsigned
+from ..rows import copy
 from .active_set import (
     ActiveSet,
     Objective,
@@ -30,6 +31,7 @@ def follow_knots(
     objective: Objective,
     members: Ints,
     factor: Floats,
+    cross: Floats,
     size: int,
     limits: tuple[int, int],
     floor: float,
@@ -39,10 +41,13 @@ def follow_knots(
     """Go on from ``coefs[0]``, the minimiser at ``alphas[0]``, and write each knot down to `floor`.
 
     `coefs` is otherwise zero on entry. `factor` belongs to ``members[:size]``, which may be any
-    columns, and follows the path. `limits` are the most active columns allowed, and the rank.
+    columns, and follows the path. `cross` is room for their rows of G. `limits` are the most
+    active columns allowed, and the rank.
+
     Return the number of rows, where the path stands, and `size`.
     """
-    state, coef = make_active_set(objective, members, factor), coefs[0].copy()
+    state, coef = make_active_set(objective, members, factor, cross), np.empty(coefs.shape[1])
+    copy(coefs[0], coef, coef.size)
     size = load(objective, state, size, coef)
     count, alpha, status, ties = 1, alphas[0], UNDER_WAY, signed(0)
     while status == UNDER_WAY and count < alphas.size:
@@ -57,14 +62,14 @@ def follow_knots(
     return count, status, size
 
 
-@spliced_kernel
+@inner_kernel
 def find_direction(state: ActiveSet, size: int) -> None:
     """Set `solution` and `effect` to the rates at which things change as α falls."""
     solve(state, size, 1.0, 0.0)
     find_effect(state, size)
 
 
-@spliced_kernel
+@inner_kernel
 def advance(
     objective: Objective,
     state: ActiveSet,

@@ -35,6 +35,7 @@ def solve_nodewise(
     residuals, relaxed = targets.copy(), np.empty((count, n))
     room = min(max_size, working.shape[1]) + 1
     members, factor = np.empty(room, np.intp), np.empty((room, padded(room)))
+    cross = np.empty((room, padded(working.shape[1])))
     for t in range(count):
         places, (level, clear_level) = np.flatnonzero(working[t] >= 0), levels[t]
         rows = working[t][places]
@@ -48,7 +49,7 @@ def solve_nodewise(
             penalty = max(penalty, abs(products[k]))
 
         objective = Objective(matrix, False, products, np.ones(width), np.zeros(width), _NOISE)
-        state, coef = make_active_set(objective, members, factor), np.zeros(width)
+        state, coef = make_active_set(objective, members, factor, cross), np.zeros(width)
         size, ties, status = load(objective, state, zero, coef), zero, UNDER_WAY
         while status == UNDER_WAY:
             find_direction(state, size)

@@ -57,7 +57,7 @@ def end_to_end(paths: list[Knots]) -> Knots:
         return paths[0]
     alphas = np.concatenate([path.alphas for path in paths])
     columns = np.sort(np.concatenate([path.columns for path in paths]))
-    columns = columns[np.diff(columns, prepend=-1) > 0]
+    columns = np.concatenate([columns[:1], columns[1:][columns[1:] > columns[:-1]]])
     coefs, start = np.zeros((alphas.size, columns.size)), 0
     for path in paths:
         rows, start = slice(start, start + path.alphas.size), start + path.alphas.size

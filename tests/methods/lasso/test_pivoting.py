@@ -8,6 +8,11 @@ import pyhdreg as hd
 from pyhdreg.methods.lasso.homotopy import trace, working_set
 
 
+@pytest.fixture(autouse=True)
+def pivot_on_small_designs(monkeypatch):
+    monkeypatch.setattr(trace, "_TINY", 0)
+
+
 def draw(kind, n, p, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, p))

@@ -73,7 +73,7 @@ class Lars(Follower):
         if self._reached < min(low, alphas[0]):  # taken back from where the factor may be spoilt
             size = 0
         if len(known) < (room := min(max_size, self.max_rank, columns.size) + 1):
-            self.factor = np.empty((room, padded(room)))
+            self.factor = aligned(room, padded(room))
             self.factor[:size, :size] = known[:size, :size]
         members = np.empty(len(self.factor), np.intp)
         members[:size] = columns.searchsorted(self.members[:size])
@@ -81,9 +81,11 @@ class Lars(Follower):
         coefs = np.zeros((alphas.size, columns.size))
         coefs[0, columns.searchsorted(start.columns)] = start.coefs[0]
 
+        cross = aligned(max(room, size), padded(columns.size))
+
         def run(factor: Floats) -> tuple[int, int, int]:
-            limits = max_size, self.max_rank
-            return follow_knots(objective, members, factor, size, limits, self.floor, alphas, coefs)
+            goal = (max_size, self.max_rank), self.floor, alphas, coefs
+            return follow_knots(objective, members, factor, cross, size, *goal)
 
         # Only a large factor makes the run long enough to be worth a thread.
         count, status, size = interruptible(run, self.factor)
@@ -102,7 +104,10 @@ def _count_optimal(objective: Objective, found: Knots, low: float) -> int:
 
     From there on, a fit misses its KKT conditions by more than the one before it would.
     """
-    first, matrix = max(int(np.count_nonzero(found.alphas >= low)), 1), objective.matrix
+    first, matrix = (
+        max(int(np.count_nonzero(found.alphas >= low)), 1),
+        objective.matrix[:, : found.columns.size],
+    )
     alphas, coefs = found.alphas[first:, None], found.coefs[first:]
     with np.errstate(all="ignore"):
         fitted = coefs @ matrix if objective.is_gram else coefs @ matrix.T @ matrix

@@ -23,6 +23,8 @@ _FIRST_STAGE = 64
 _LAST_PAUSE = 0.7
 # A grid that ends above this share of alpha_max is expected to use few columns.
 _SHORT = 0.02
+# On a design with no more values than this, a knot costs next to nothing.
+_TINY = 2**15
 # Up to so many rows, pivoting on a wide design costs less than its working sets' Gram matrices.
 _MAX_HEIGHT = 2000
 # With no more stored values than this, a sparse design can be read whole at every α.
@@ -64,7 +66,7 @@ def trace_lasso(
     # With a small ridge term, the support seldom grows far enough past n to repay the change.
     turn = min(n // 2 if suits_residual and ridge.min() >= 0.1 else 5 * n // 4, MAX_ACTIVE // 2)
     follower: Follower
-    if grid is None:
+    if grid is None or _has_few_knots(problem.design, grid, ridge):
         follower = Lars(ProductsOnDemand(problem, screening, is_short), ridge, most, floor)
     else:
         n_above = int(np.count_nonzero(screening.scores > floor))
@@ -72,6 +74,9 @@ def trace_lasso(
         working = _form(problem.design, n_above, is_short)(problem, screening, is_short)
         follower = BlockPivoting(working, ridge, most, grid)
         follower.pause = min(follower.pause, turn + 1) if suits_residual else follower.pause
+
+    if grid is not None and not is_short and _is_squarish(problem.design):
+        follower.working.choose(np.arange(p), 0)
 
     knots = Knots(np.array([alpha_max]), follower.members, np.empty((1, 0)))
     size, status = _next_size(0, first_size, n), UNDER_WAY
@@ -106,13 +111,30 @@ def trace_lasso(
             follower, suits_residual = BlockPivoting(working, ridge, p, grid, is_dual=True), False
 
 
+def _is_squarish(design: Design) -> bool:
+    """Tell whether a long path would use enough of the columns to repay their Gram matrix."""
+    return design.p <= min(1.5 * design.n, 2000)
+
+
+def _has_few_knots(design: Design, grid: Floats, ridge: Floats) -> bool:
+    """Tell whether visiting every knot costs less than solving at each α of the grid."""
+    n, p = design.n, design.p
+    if n * p <= _TINY:
+        return p <= 128 or not ridge.any()
+    return _is_squarish(design) and grid.size > max(p // 2, 100)
+
+
 def _form(design: Design, n_candidates: int, is_short: bool) -> type[WorkingSet]:
     """Choose how to hold the columns for block pivoting, if so many may enter."""
     storage = design.features.storage
     if not storage.is_sparse:
         n, p = design.n, design.p
         uses_few = is_short and p > 128 and n * p <= 4 * BLOCK and not design.has_whole_gram
-        return Values if n < min(p, _MAX_HEIGHT) or uses_few else Products
+        return (
+            Values
+            if (n < min(p, _MAX_HEIGHT) and not _is_squarish(design)) or uses_few
+            else Products
+        )
     is_light = storage.nbytes <= 8 * _FEW_NONZEROS and design.n_free <= 8
     is_plain = is_light and isinstance(storage, Sparse) and not design.prefers_gram
     return Nonzeros if is_plain and n_candidates > 256 else Products

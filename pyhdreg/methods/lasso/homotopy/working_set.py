@@ -17,6 +17,8 @@ from ..knots import Knots
 
 # A design with no more values than this stays in the processor's cache.
 _CACHED = 2**17
+# A Gram matrix of so many multiplications costs about as much as two failed checks.
+_QUICK_GRAM = 10**8
 # For a short path, copying more values than this costs more than the checks that it spares.
 _SHORT_WHOLE = 2**18
 # A pass costs about the same for a few anchors as for one, and then grows with their number.
@@ -134,7 +136,8 @@ class Products(WorkingSet):
     def _holds_all(self, count: int) -> bool:
         design = self.problem.design
         is_worth_it = design.has_whole_gram or not self._uses_few(count)
-        if count >= 0.8 * design.p or (design.prefers_gram and is_worth_it):
+        share = 0.5 if design.n * design.p**2 <= _QUICK_GRAM and not self.is_short else 0.8
+        if count >= share * design.p or (design.prefers_gram and is_worth_it):
             self.columns, self.matrix, self._block = np.arange(design.p), design.whole_gram, None
         return self.is_whole
 
@@ -170,7 +173,8 @@ class ProductsOnDemand(Products):
         design = self.problem.design
         if self._uses_few(count) and design.n * design.p <= _CACHED and not design.has_whole_gram:
             self.columns, self.is_gram, self._block = np.arange(design.p), False, None
-            self.matrix = design.columns(self.columns, order="F").T
+            self.matrix = aligned(design.n, design.p)
+            self.matrix[:, : design.p] = design.columns(self.columns, order="K").T
             return True
         return super()._holds_all(count)
 
@@ -239,8 +243,9 @@ def _choose_anchors(knots: Knots) -> Ints:
     alphas = knots.alphas
     if alphas.size <= _FEW_KNOTS:
         return np.arange(alphas.size)
-    hidden = np.maximum(np.diff(np.count_nonzero(knots.coefs, axis=1)), 1)
-    bend = np.append(0.0, np.cumsum(np.cbrt(hidden * (1 - alphas[1:] / alphas[:-1]) ** 2)))
+    sizes, bend = (knots.coefs != 0).sum(axis=1), np.zeros(alphas.size)
+    hidden = np.maximum(sizes[1:] - sizes[:-1], 1)
+    np.cbrt(hidden * (1 - alphas[1:] / alphas[:-1]) ** 2).cumsum(out=bend[1:])
     count = min(int(bend[-1] / 0.6) + 2, _MAX_ANCHORS)
     inner = np.searchsorted(bend, np.arange(count - 1) * (bend[-1] / (count - 1)))
-    return np.union1d(inner, [alphas.size - 1])
+    return np.array(sorted({*inner.tolist(), alphas.size - 1}))
