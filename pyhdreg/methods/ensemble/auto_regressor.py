@@ -50,8 +50,8 @@ class AutoRegressor(WithIntervals):
       with the share, c and the variance learnt. The priors are fitted by expectation propagation on
       ridge's principal components.
     - The weights are 0 or more, have a sum of 1, and are pulled towards equal ones. `LeaderPursuit`
-      stands alone if the sparse prior reaches the same fit, and the average gains no more on it
-      than chance would.
+      joins if the sparse prior reaches the same fit, or if it clearly beats the others, less what a
+      search gains on noise. It stands alone if the average gains no more on it than chance would.
     - If ridge's largest leave-one-out residual is too large for normal noise, and a sparse fit does
       not leave normal errors, the rows beyond two standard deviations are weighed down. The
       intercept and the unpenalised columns keep the caller's weights.

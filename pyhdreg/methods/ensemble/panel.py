@@ -6,11 +6,11 @@ import numpy as np
 
 from ..._typing import Floats, Ints
 from ...candidates.linear import predict_linear
-from ...candidates.significance import paired_z
+from ...candidates.significance import is_better, paired_z
 from ...design import Data, LeastSquares
 from ...design.threads import in_parallel
 from ...design.unseen import as_seen_from
-from ...rules import CrossValidation, LinSelect
+from ...rules import Auto, CrossValidation, LinSelect
 from ..intervals import MAX_AXES, Cloud
 from ..lasso.lasso import Lasso
 from ..linear import LinearMethod
@@ -56,15 +56,13 @@ class Panel:
         # A search has no honest leave-one-out error, unless its support is beyond doubt.
         if clear := self._agreeing(sparse, self.members["sparse prior"]):
             self._add("LeaderPursuit", clear)
+        elif self._outdoes(sparse):
+            self._add("LeaderPursuit", sparse)
 
     def blend(self) -> tuple[Blend, Floats]:
         """Return the fits, and the held-out residuals (n,) of their mean, NaN where it has none."""
         problem, design = self.problem, self.problem.design
-        names = [name for name in MEMBERS if name in self.members]
-        coefs = np.array([self.members[name].coef(design) for name in names])
-        columns = np.flatnonzero(coefs.any(axis=0))
-        coefs = coefs.take(columns, 1)
-        inside = problem.y - design.multiply(columns, coefs)
+        names, columns, coefs, inside = self._fits()
         if self._folds is None:
             rows, residuals = np.arange(design.n), self._leave_one_out(names, inside)
         else:
@@ -99,6 +97,14 @@ class Panel:
         fits = self._choices["Ridge"].fits
         return Cloud(design, fits.basis.leading(MAX_AXES), fits.problem.design)
 
+    def _fits(self) -> tuple[list[str], Ints, Floats, Floats]:
+        """Return the members' names, their columns and coefficients, and their residuals."""
+        design, names = self.problem.design, [name for name in MEMBERS if name in self.members]
+        coefs = np.array([self.members[name].coef(design) for name in names])
+        columns = np.flatnonzero(coefs.any(axis=0))
+        coefs = coefs.take(columns, 1)
+        return names, columns, coefs, self.problem.y - design.multiply(columns, coefs)
+
     def _tune(self, method: LinearMethod, data: Data) -> Choice:
         return Choice.of(method, self._folds or method._rule(), data)
 
@@ -129,6 +135,16 @@ class Panel:
         is_sure = (other.coef(design)[fits.columns] * coef >= coef**2 / 2).all()
         is_close = gaps.min() < _AGREEMENT * fits.sigma(closest) ** 2
         return Choice(fits, closest) if is_sure and is_close else None
+
+    def _outdoes(self, sparse: Choice) -> bool:
+        """Tell whether a search clearly beats every member, less what it could gain on noise.
+
+        The priors start from ridge, and can miss a sparse signal where that sees none.
+        """
+        (fits, index), (names, _, _, inside) = sparse, self._fits()
+        errors, own = self._leave_one_out(names, inside) ** 2, sparse.left_out() ** 2
+        own *= math.exp(2 * fits.log_count[index] / (fits.n - fits.df[index]))
+        return is_better(errors[errors.sum(axis=1).argmin()], own, Auto.threshold)
 
     def _leave_one_out(self, names: list[str], inside: Floats) -> Floats:
         """Return the members' leave-one-out residuals, given those in sample."""

@@ -186,3 +186,12 @@ def test_ridge_does_not_interpolate_when_p_is_n():
         X, y, _, sigma = example.draw(run)
         error = hd.Ridge().fit(X, y).coef_ - example.coef
         assert error @ example.covariance @ error < 15 * sigma**2
+
+
+def test_one_row_far_out_does_not_hide_a_sparse_signal():
+    """It sets every column's scale, so that ridge, from which the priors start, sees nothing."""
+    for seed in range(20):
+        X, coef = np.random.default_rng(seed).standard_normal((80, 200)), np.zeros(200)
+        coef[:5], X[0] = [2, 1.5, 1, 1, 0.7], 10 * X[0]
+        y = X @ coef + np.random.default_rng([seed, 1]).standard_normal(80)
+        assert risk(hd.AutoRegressor().fit(X, y), coef) < coef @ coef / 4
