@@ -40,10 +40,10 @@ def wide(rng: np.random.Generator, shrink: float, count: int = 20) -> Draw:
     return _noisy(rng, X, X[:, rng.choice(X.shape[1], count, replace=False)].sum(axis=1))
 
 
-def responses(rng: np.random.Generator, shrink: float) -> Draw:
-    """200×500, and 1,000 responses that each have 5 coefficients of 1."""
-    X = rng.standard_normal((200, 500))
-    supports = [rng.choice(500, 5, replace=False) for _ in range(max(int(1000 / shrink), 2))]
+def responses(rng: np.random.Generator, shrink: float, p: int = 5000) -> Draw:
+    """200×5000, and 1,000 responses that each have 5 coefficients of 1."""
+    X = rng.standard_normal((200, p))
+    supports = [rng.choice(p, 5, replace=False) for _ in range(max(int(1000 / shrink), 2))]
     return _noisy(rng, X, X[:, supports].sum(axis=2))
 
 
@@ -69,6 +69,8 @@ CORNERS = {
     "wide-best-of": (wide, _together(hd.BestOf)),
     "responses": (responses, _together(hd.Lasso)),
     "responses-loop": (responses, _in_a_loop),
+    "responses-500": (partial(responses, p=500), _together(hd.Lasso)),
+    "responses-500-loop": (partial(responses, p=500), _in_a_loop),
 }
 
 

@@ -141,11 +141,15 @@ class Candidates(ABC):
         """If the refit has fewer candidates, its last one stands in for the rest."""
         data = self.problem.data
         training = data.take(train)
-        refit = self.method._refit(training, self._fold_levels)
+        refit = self._refitted_on(training)
         losses = self.problem.loss.held_out(
             lambda rows: refit.predict(as_seen_from(training.features, rows)), data, train, test
         )
         return losses[np.minimum(np.arange(len(self)), len(losses) - 1)]
+
+    def _refitted_on(self, training: Data) -> "Candidates":
+        """Return what stands for these candidates on other rows. It is only asked to predict."""
+        return self.method._refit(training, self._fold_levels)
 
     @property
     def _jumps_at_levels(self) -> bool:

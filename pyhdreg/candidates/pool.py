@@ -54,6 +54,8 @@ class Pool(LeastSquaresFits):
     """Offers what all its `members` offer. Their problems must share one `SharedData`."""
 
     members: list[LeastSquaresFits]
+    #: Held-out losses, by split and by member. Pools with members in common may share it.
+    known: dict[tuple[bytes, bytes], dict[LeastSquaresFits, Floats]] = field(default_factory=dict)
 
     df, rough_df, rss = map(_end_to_end, ("df", "rough_df", "rss"))
     loo_error, log_count = map(_end_to_end, ("loo_error", "log_count"))
@@ -116,14 +118,18 @@ class Pool(LeastSquaresFits):
         member, position = owner(self, index)
         return member.sigma(position, error)
 
-    def _held_out_losses(self, train: Ints, test: Ints) -> Floats:
+    def held_out(self, train: Ints, test: Ints, by_row: bool = False) -> Floats:
         data, key = self.problem.data, train.tobytes()
         assert isinstance(data, SharedData)
+        known = {} if by_row else self.known.setdefault((key, test.tobytes()), {})
         data.held[key] = data.take(train)
         try:
-            return np.concatenate([member._held_out_losses(train, test) for member in self.members])
+            for member in self.members:
+                if member not in known:
+                    known[member] = member.held_out(train, test, by_row)
         finally:
             data.held.pop(key, None)
+        return np.concatenate([known[member] for member in self.members])
 
 
 def owner(fits: Any, index: int) -> tuple[Any, int]:

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ..._typing import Floats
-from ...candidates import LeastSquaresFits, Levels
+from ...candidates import LeastSquaresFits, Levels, Search
 from ...candidates.pool import Pool, SharedData, owner
 from ...design import Columns, Data, Features, LeastSquares
 from ...parameters import parameter_names, unfitted
 from ...rules import Rule, Selection
+from ...rules.resampling import Resampling
 from ...summary import Summary
 from ..base import Method
 from ..each_response import by_response
@@ -138,8 +139,9 @@ class BestOf(Method):
 
     def _pool(self, problem: LeastSquares, rule: Rule | None) -> Pool:
         """Gather the candidates, each path only as far as `rule` needs it."""
+        known: dict[Any, Any] = {}
         members = {
-            label: self._candidates(self._adapt(estimator), problem, rule)
+            label: self._candidates(self._adapt(estimator), problem, rule, known)
             for label, estimator in self._given().items()
         }
         sizes = [len(fits) for fits in members.values()]
@@ -147,10 +149,11 @@ class BestOf(Method):
             "method": np.repeat(np.array(list(members), object), sizes),
             "candidate": np.concatenate([np.arange(size) for size in sizes]),
         }
-        return Pool(method=self, problem=problem, levels=levels, members=list(members.values()))
+        pooled = list(members.values())
+        return Pool(method=self, problem=problem, levels=levels, members=pooled, known=known)
 
     def _candidates(
-        self, member: Any, problem: LeastSquares, rule: Rule | None
+        self, member: Any, problem: LeastSquares, rule: Rule | None, known: dict[Any, Any]
     ) -> LeastSquaresFits:
         if not (isinstance(member, Method) and "select" in parameter_names(type(member))):
             whole = WholeFit(method=self, problem=problem, estimator=member)
@@ -159,9 +162,25 @@ class BestOf(Method):
             return whole
         fits: Any
         for fits in member._propose(member._problem(problem.data), member._levels()):
+            if rule is None or not rule.stops_early or fits.complete:
+                continue
             # A rule that does not apply is refused by the pool, which knows what all members offer.
-            stops = rule is not None and rule.stops_early and not fits.complete
-            if rule and stops and (not rule.applies_to(fits) or rule.choose(fits).settled):
+            if not rule.applies_to(fits):
+                break
+            if isinstance(rule, Resampling):
+                alone = Pool(
+                    method=self,
+                    problem=problem,
+                    levels=fits.levels,
+                    complete=False,
+                    members=[fits],
+                    known=known,
+                )
+                if _refits_are_settled(rule, alone):
+                    break
+                for losses in known.values():
+                    losses.pop(fits, None)
+            elif rule.choose(fits).settled:
                 break
         return fits
 
@@ -196,6 +215,20 @@ class BestOf(Method):
         summary.title, summary.facts = "BestOf", {"method": self.method_, **summary.facts}
         summary.tables = {f"Ranking, by {self._measure}": self.ranking_, **summary.tables}
         return summary
+
+
+def _refits_are_settled(rule: Resampling, fits: Pool) -> bool:
+    """Tell whether a path has gone far enough. Refits are dear, so they wait for GCV to rise.
+
+    That is no guide for a search, or near interpolation.
+    """
+    df = fits.rough_df
+    gcv = fits.rss / np.maximum(fits.n - df, 1) ** 2
+    has_risen = gcv[-1] > 1.05 * gcv.min()
+    if not (has_risen or fits.search is Search.DISCRETE or df[-1] > fits.n / 2):
+        return False
+    selection = rule.choose(fits)
+    return selection.settled or bool(has_risen and 2 * df[selection.scores.argmin()] < df[-1])
 
 
 def _label(estimators: Any) -> Iterator[tuple[str, Any]]:

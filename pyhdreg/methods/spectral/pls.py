@@ -1,23 +1,23 @@
 """Partial least squares."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._typing import Floats, Ints
+from ..._typing import Floats
 from ...candidates import Levels, LinearFits, Spaces
-from ...design import Data, Design, LeastSquares
-from ...design.storage import BLOCK
+from ...design import Data, LeastSquares
 from ...rules import Rule, Selection
 from ..arguments import read_counts
 from ..intervals import Cloud, WithIntervals, spread_of
 from .calibration import Calibration
 from .components import principal_components
+from .krylov import Steps, add_components
 from .latent import LatentModel
 from .left_out import Directions, latent_model
 from .noise import noise_level, sparse_noise_level
@@ -27,26 +27,6 @@ from .principal_fits import PrincipalFits
 FIRST_COMPONENTS = 50
 # Up to this many rows, or else columns, the principal components cost less than the folds.
 _MAX_DECOMPOSED = 2000
-
-_Product = Callable[[Floats], Floats]
-
-
-class Steps(NamedTuple):
-    """The k components that NIPALS has found."""
-
-    #: (k, n): orthonormal.
-    scores: Floats
-    #: (k, live columns): the directions of steepest descent.
-    directions: Floats
-    #: (k, k), lower triangular: the combinations of the directions that give the scores.
-    mixtures: Floats
-    #: (k,): the coordinates of y on the scores.
-    lengths: Floats
-
-    def coefs(self, counts: Ints) -> Floats:
-        """Return the coefficients (counts, live columns) with so many components."""
-        used = np.arange(self.lengths.size) < counts[:, None]
-        return (used * self.lengths) @ self.mixtures @ self.directions
 
 
 @dataclass(kw_only=True, eq=False)
@@ -152,10 +132,10 @@ class PLS(Calibration, WithIntervals):
         self, problem: LeastSquares, levels: Levels | None, most: int = FIRST_COMPONENTS
     ) -> Iterator[KrylovFits]:
         if levels is None:
-            steps = _add_components(problem, most, until_steady=True)
+            steps = add_components(problem, most, until_steady=True)
             counts = np.arange(steps.lengths.size + 1)
         else:
-            steps = _add_components(problem, levels["n_components"][-1], until_steady=False)
+            steps = add_components(problem, levels["n_components"][-1], until_steady=False)
             counts = np.unique(np.minimum(levels["n_components"], steps.lengths.size))
         fits = KrylovFits(
             method=self,
@@ -175,7 +155,7 @@ class PLS(Calibration, WithIntervals):
 
     def _latent_model(self, fits: KrylovFits, count: int) -> LatentModel:
         design = fits.problem.design
-        steps = fits.steps or _add_components(fits.problem, count, until_steady=False)
+        steps = fits.steps or add_components(fits.problem, count, until_steady=False)
         unit, mixtures = design.unit[design.live], steps.mixtures[:count, :count]
         scores, weights = steps.scores[:count], steps.directions[:count] * unit
         # The convention is that weights have unit norm, and scores do not.
@@ -185,58 +165,3 @@ class PLS(Calibration, WithIntervals):
             loadings = design.correlate(scores / norms[:, None]).take(design.live, 1) / unit
         directions = Directions(rotations, loadings, norms**2, scores * norms[:, None])
         return latent_model(design, directions, self.standardize)
-
-
-def _add_components(problem: LeastSquares, count: int, until_steady: bool) -> Steps:
-    """Find at most `count` components.
-
-    This is NIPALS. Rather than deflate X, it makes each score orthogonal to the earlier ones, and
-    does the same to its weights.
-    """
-    design = problem.design
-    count = min(count, design.max_rank)
-    correlate, multiply = _products(design)
-    stretch = design.unit[design.live] ** -2
-    # Each row holds a score and then its weights, as a combination of the directions so far.
-    n, rows = design.n, np.eye(count + 1, design.n + count + 1, design.n)
-    directions = np.empty((count, design.live.size))
-    steps, residual, done = np.zeros(count + 1), problem.y.copy(), 0
-    while done < count:
-        gradient = correlate(residual)
-        if gradient.dot(gradient) <= 1e-26 * problem.tss:  # least squares, to rounding
-            break
-        direction = np.multiply(gradient, stretch, out=directions[done])
-        done += 1
-        earlier, row, score = rows[:done], rows[done], rows[done, :n]
-        score[:] = multiply(direction)
-        for _ in range(2):  # one sweep leaves rounding errors that later components amplify
-            row -= (earlier[:, :n] @ score).dot(earlier)
-        row /= math.sqrt(score.dot(score))
-        steps[done] = score.dot(residual)
-        residual -= steps[done] * score
-        if until_steady and _is_steady(steps[done - 1 : done + 1], residual, problem):
-            break
-    found = rows[1 : done + 1]
-    return Steps(
-        found[:, :n], directions[:done], found[:, n + 1 : n + 1 + done], steps[1 : done + 1]
-    )
-
-
-def _is_steady(steps: Floats, residual: Floats, problem: LeastSquares) -> bool:
-    """Tell whether the last steps were lost in the noise, or the fit all but interpolates."""
-    design, rss = problem.design, residual.dot(residual)
-    if design.max_rank == design.n - design.n_free and rss < 1e-6 * problem.tss:
-        return True
-    return bool(steps @ steps < 1e-3 * rss / design.n)
-
-
-def _products(design: Design) -> tuple[_Product, _Product]:
-    """Return the products of a vector with the live columns: on a copy, if that is small."""
-    live = design.live
-    if design.n * live.size <= 8 * BLOCK:
-        columns = design.columns(live)
-        return columns.dot, columns.T.dot
-    return (
-        lambda vector: design.correlate(vector[None])[0, live],
-        lambda coef: design.multiply(live, coef[None])[0],
-    )

@@ -8,16 +8,38 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._typing import Floats
-from ...candidates import Levels
-from ...design import Design, LeastSquares
+from ...candidates import Candidates, Levels
+from ...design import Data, Design, LeastSquares
 from ...rules import Rule, Selection
 from ..intervals import MAX_AXES, Cloud, WithIntervals, spread_of
 from .components import principal_components
-from .one_level import Solution, solve_ridge
+from .krylov import solve_ridges
+from .one_level import Solution, SolvedFit, solve_ridge
 from .principal import PrincipalMethod
 from .principal_fits import PrincipalFits
 
 _EXPONENTS = np.linspace(0, 1, 100)
+
+
+@dataclass(kw_only=True, eq=False)
+class RidgeFits(PrincipalFits):
+    """Ridge fits, whose folds need no eigenvectors if the design is well conditioned."""
+
+    def _refitted_on(self, training: Data) -> Candidates:
+        method, alphas = self.method, self.levels["alpha"]
+        assert isinstance(method, Ridge)
+        problem = method._problem(training)
+        if (coefs := solve_ridges(problem, alphas, self.basis.variances)) is None:
+            return super()._refitted_on(training)
+        columns = problem.design.live
+        return SolvedFit(
+            method=method,
+            problem=problem,
+            levels=self.levels,
+            columns=columns,
+            coefs=coefs,
+            trace=np.nan,
+        )
 
 
 @dataclass(eq=False, repr=False)
@@ -82,7 +104,7 @@ class Ridge(PrincipalMethod, WithIntervals):
         variances = principal_components(problem.design).variances
         alphas = _ridge_grid(variances, problem.design) if levels is None else levels["alpha"]
         gains = variances / (variances + alphas[:, None])
-        yield PrincipalFits(method=self, problem=problem, levels={"alpha": alphas}, gains=gains)
+        yield RidgeFits(method=self, problem=problem, levels={"alpha": alphas}, gains=gains)
 
     def _finish(self, fits: Any, selection: Selection) -> Self:
         self._spread = spread_of(fits, selection, lambda: _cloud(fits))

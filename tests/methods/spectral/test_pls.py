@@ -37,7 +37,7 @@ def test_large_data_is_not_copied(monkeypatch):
     X, y = draw(30, 40)
     X[:, 3] = 0
     expected = hd.PLS(4, unpenalized=[1]).fit(X, y).coef_
-    monkeypatch.setattr("pyhdreg.methods.spectral.pls.BLOCK", 0)
+    monkeypatch.setattr("pyhdreg.methods.spectral.krylov.BLOCK", 0)
     assert_allclose(hd.PLS(4, unpenalized=[1]).fit(sparse.csr_array(X), y).coef_, expected)
 
 
