@@ -261,8 +261,8 @@ class KernelFits(Pool, SmootherFits):
     def sigma(self, index: int, error: float | None = None) -> float:
         return without_bias(super().sigma(index), self, self.sites, index)
 
-    def _held_out_losses(self, train: Ints, test: Ints) -> Floats:
-        return SmootherFits._held_out_losses(self, train, test)  # one refit serves all families
+    def held_out(self, train: Ints, test: Ints, by_row: bool = False) -> Floats:
+        return SmootherFits.held_out(self, train, test, by_row)  # one refit serves all families
 
     def model(self, which: Ints) -> Model:
         owners = (owner(self, index) for index in which)
