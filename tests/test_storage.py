@@ -371,3 +371,15 @@ def test_a_first_fit_in_a_fresh_process(kind, tmp_path):
     script = FIRST_FIT.format(store=FIRST_STORES[kind], check=DASK_IS_AS_IT_WAS * ("dask" in kind))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_the_pass_for_the_moments_also_gives_the_products_with_y(order):
+    rng = np.random.default_rng(0)
+    X = np.asarray(rng.standard_normal((701, 403)) + 1e3, order=order)
+    y, weights = X[:, 0] + rng.standard_normal(701), rng.integers(0, 4, 701)
+    data = read_data(X, y, weights)
+    products = data.features.products_on_the_way(data.y)
+    centred = X - np.average(X, axis=0, weights=weights)
+    shares = weights / weights[weights > 0].mean()
+    assert_allclose(products, shares * (y - np.average(y, weights=weights)) @ centred, atol=1e-7)

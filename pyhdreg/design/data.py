@@ -17,7 +17,7 @@ from .missing import MOST_NAMED, list_columns
 from .outcomes import refuse_other_outcomes
 from .schema import Schema, read_weights
 from .sparse import Sparse
-from .storage import Storage, blocks, check_dense_size
+from .storage import BLOCK, Storage, blocks, check_dense_size
 from .tables.alignment import check_alignment
 from .tables.frames import as_pandas, row_labels, without_arrow
 from .tables.table import as_table, read_table
@@ -65,12 +65,26 @@ class Features:
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The columns' means, and their sums of squares about them. This pass checks the values."""
-        n = self.rows.size
-        weights = np.ones(n) if self.weights is None else self.weights
+        weights = np.ones(self.rows.size) if self.weights is None else self.weights
         with np.errstate(invalid="ignore", over="ignore"):
-            mean, squares = self.storage.moments(self.rows, weights)
-            finite = np.isfinite(squares + n * mean**2)
-        if not finite.all():
+            return self._checked(*self.storage.moments(self.rows, weights))
+
+    def products_on_the_way(self, y: Floats) -> Floats | None:
+        """Return the centred columns' weighted products with y, if the pass of `moments` can."""
+        storage = self.storage
+        if "moments" in vars(self) or not isinstance(storage, Dense) or storage.nbytes < BLOCK:
+            return None
+        weights = np.ones(y.size) if self.weights is None else self.weights
+        with np.errstate(invalid="ignore", over="ignore"):
+            vector = y - y @ weights / y.size
+            if self.weights is not None:
+                vector *= weights
+            mean, squares, products = storage.moments_and_products(self.rows, weights, vector)
+            self.moments = self._checked(mean, squares)
+        return products
+
+    def _checked(self, mean: Floats, squares: Floats) -> tuple[Floats, Floats]:
+        if not (finite := np.isfinite(squares + self.rows.size * mean**2)).all():
             self.refuse(int(finite.argmin()))
         return mean, squares
 

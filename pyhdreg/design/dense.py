@@ -68,6 +68,12 @@ class Dense(Storage):
         return self._array.nbytes
 
     def moments(self, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
+        return self.moments_and_products(rows, weights, weights)[:2]
+
+    def moments_and_products(
+        self, rows: Ints, weights: Floats, vector: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return `moments`, and from the same pass the centred columns' products with `vector`."""
         # Sums are taken about one of the rows, so that a large mean cancels nothing.
         shift = self._array[rows[weights.argmax()]].astype(np.float64)
 
@@ -78,13 +84,14 @@ class Dense(Storage):
                 array = array[some, columns].astype(np.float64)
                 array.flags.writeable, some, left = False, np.arange(some.size), 0
             kernel, lines = (sums_across, array.T) if self._by_column else (sums_down, array)
-            out = np.zeros((2, shift[columns].size))
-            kernel(lines, some, left, weights[part], shift[columns], out)
+            out = np.zeros((3, shift[columns].size))
+            kernel(lines, some, left, weights[part], vector[part], shift[columns], out)
             return out
 
-        total, squares = self._add_up(sum_tile, rows.size, 2, self._is_native)
+        total, squares, products = self._add_up(sum_tile, rows.size, 3, self._is_native)
         offset = total / weights.sum()
-        return shift + offset, np.maximum(squares - total * offset, 0.0)
+        squares = np.maximum(squares - total * offset, 0.0)
+        return shift + offset, squares, products - offset * vector.sum()
 
     def correlate(self, vectors: Floats) -> Floats:
         array, m = self._array, len(vectors)

@@ -230,18 +230,19 @@ class Design:
             return np.hstack([(rows @ free.levels.T).toarray(), dense]) if free.n_levels else dense
 
         rows = storage.part(self.features.rows, columns).T
-        rows.data *= self.sqrt_weights[rows.indices] * self.scale[columns].repeat(
-            np.diff(rows.indptr)
-        )
+        rows.data *= self.scale[columns].repeat(np.diff(rows.indptr))
+        if self.features.weights is not None:
+            rows.data *= self.sqrt_weights[rows.indices]
         # Where the loadings are large, the difference would lose digits: such a column is filled.
-        is_filled = (loadings(rows) ** 2).sum(axis=1) > 16
+        is_filled = ((found := loadings(rows)) ** 2).sum(axis=1) > 16
         if is_filled.any():
             filled = sparse.csr_array(self.columns(columns[is_filled]))
             places = np.where(
                 is_filled, columns.size + is_filled.cumsum() - 1, np.arange(columns.size)
             )
             rows = sparse.vstack([rows, filled], format="csr")[places]
-        return rows, loadings(rows)
+            found = loadings(rows)
+        return rows, found
 
     def multiply(self, columns: Ints, coefs: Floats) -> Floats:
         """Return the fits (m, n) that have `coefs` (m, columns) on these columns."""

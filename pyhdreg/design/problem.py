@@ -48,6 +48,8 @@ class Problem(ABC):
 class LeastSquares(Problem):
     """Least squares of `y` on the columns of `design`, with no intercept or weights left.
 
+    `products` are those of the centred columns with y, if they are known.
+
     Attributes
     ----------
     y : ndarray (n,) or (responses, n)
@@ -58,12 +60,14 @@ class LeastSquares(Problem):
         The weighted mean that was taken from the response; 0 without an intercept.
     """
 
-    def __init__(self, data: Data, design: Design) -> None:
+    def __init__(self, data: Data, design: Design, products: Floats | None = None) -> None:
         super().__init__(data, design, SquaredError())
         self.mean, self._loadings, self.y = design.split(data.y.T)
         self.tss = float(np.vdot(self.y, self.y))
         if self.tss <= ROUNDING**2 * (self.total + design.n * np.vdot(self.mean, self.mean)):
             self.y, self.tss = np.zeros_like(self.y), 0.0
+        elif products is not None and design.fit_intercept and not design.unpenalized.size:
+            self.xty = products * design.scale
 
     @cached_property
     def centred(self) -> Floats:

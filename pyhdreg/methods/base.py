@@ -70,7 +70,8 @@ class Method(RegressorMixin, Estimator):
             raise ValueError(
                 f"{type(self).__name__} takes one response here, but y has shape {data.y.shape}."
             )
-        return LeastSquares(data, self._design(data.features))
+        products = data.features.products_on_the_way(data.y) if data.y.ndim == 1 else None
+        return LeastSquares(data, self._design(data.features), products)
 
     def _finish(self, fits: LeastSquaresFits, selection: Selection) -> Self:
         index, problem, sigma = selection.index, fits.problem, selection.sigma

@@ -11,7 +11,7 @@ from ..jit import kernel, scalar_kernel, unsigned
 Indices = NDArray[Any]
 
 
-@kernel
+@scalar_kernel
 def column_moments(
     values: Floats,
     rows: Indices,

@@ -18,35 +18,53 @@ _STRIP, _PANEL = 2048, 16
 
 @lean_kernel
 def sums_down(
-    matrix: NDArray[Any], rows: Ints, left: int, weights: Floats, shift: Floats, out: Floats
+    matrix: NDArray[Any],
+    rows: Ints,
+    left: int,
+    weights: Floats,
+    vector: Floats,
+    shift: Floats,
+    out: Floats,
 ) -> None:
-    """Add the weighted sums and sums of squares about `shift`, of the columns from `left` on."""
-    total, squares, last = out[0], out[1], rows.size - 1
+    """Add the weighted sums, the sums of squares and the products with `vector`.
+
+    They are those of the columns from `left` on, less `shift`.
+    """
+    total, squares, products, last = out[0], out[1], out[2], rows.size - 1
     for i in range(0, rows.size, 4):
         x0, x1 = matrix[rows[i]], matrix[rows[min(i + 1, last)]]
         x2, x3 = matrix[rows[min(i + 2, last)]], matrix[rows[min(i + 3, last)]]
-        w = _four_values(weights, i)
+        w, v = _four_values(weights, i), _four_values(vector, i)
         for j in range(unsigned(shift.size)):
             x = _column(x0, x1, x2, x3, j + unsigned(left))
             a, b, c, d = x[0] - shift[j], x[1] - shift[j], x[2] - shift[j], x[3] - shift[j]
             total[j] += _dot(w, (a, b, c, d))
             squares[j] += _dot(w, (a * a, b * b, c * c, d * d))
+            products[j] += _dot(v, (a, b, c, d))
 
 
 @lean_kernel
 def sums_across(
-    matrix: NDArray[Any], columns: Ints, top: int, weights: Floats, shift: Floats, out: Floats
+    matrix: NDArray[Any],
+    columns: Ints,
+    top: int,
+    weights: Floats,
+    vector: Floats,
+    shift: Floats,
+    out: Floats,
 ) -> None:
     """Do as `sums_down` for the transpose. `columns` is sorted and has no repeats."""
     first, is_run = unsigned(columns[0]), columns[-1] - columns[0] == columns.size - 1
     for j in range(shift.size):
-        row, total, squares = matrix[top + j], 0.0, 0.0
+        row, total, squares, product = matrix[top + j], 0.0, 0.0, 0.0
         for i in range(unsigned(columns.size)):
             value = (row[first + i] if is_run else row[unsigned(columns[i])]) - shift[j]
             total += weights[i] * value
             squares += weights[i] * value * value
+            product += vector[i] * value
         out[0, j] += total
         out[1, j] += squares
+        out[2, j] += product
 
 
 @lean_kernel
