@@ -1,10 +1,11 @@
 """What a rule may ask of a method's candidate fits, whatever their loss."""
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -132,6 +133,13 @@ class Candidates(ABC):
         test = np.unique(test)
         losses = self._held_out_losses(train, test) * self.problem.error_weights[test]
         return losses if by_row else losses.sum(axis=1)
+
+    def refitting_up_to(self, index: int) -> Self:
+        """Return a copy whose refits may stop at one candidate, which stands in for later ones."""
+        twin = copy.copy(self)
+        if len(self.levels) == 1:
+            twin._fold_levels = {name: at[: index + 1] for name, at in self._fold_levels.items()}
+        return twin
 
     def describe(self) -> dict[str, NDArray[Any]]:
         """Return the columns of `selection_` that describe the candidates."""

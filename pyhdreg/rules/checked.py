@@ -49,7 +49,8 @@ class CheckedLinSelect(Rule):
         if not is_final or _is_empty(fits, start) or fits.is_exact(start):
             return selection
         if extrapolates(fits, start) or follows_an_outlier(fits, start):
-            df, errors = fits.rough_df, CrossValidation(5).choose(fits).scores
+            df = fits.rough_df
+            errors = CrossValidation(5).choose(fits.refitting_up_to(start)).scores
             index = int(np.where(df <= df[start], errors, np.inf).argmin())
             if df[index] < df[start]:
                 reason = "cross-validation, since the fit rests on single rows"

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+import pyhdreg as hd
 from benchmarks.defaults import risks
 from benchmarks.defaults.regimes import KNOWN_FAILURES, regimes
 from benchmarks.real_data import DEVELOPMENT, FRESH, REPORTING
+from r_reference import fixtures
 
 CASES = {
     "size 0.5, all twice": ["Lasso", "Ridge", "ExponentialWeights"],
@@ -43,3 +45,12 @@ def test_halves_share_no_regime():
     ]
     assert all(halves)
     assert len(set.union(*halves)) == sum(map(len, halves))
+
+
+@pytest.mark.parametrize("fold", range(5))
+def test_spline_terms_of_genes_are_fitted_about_as_well_as_by_folds(fold):
+    data, train = fixtures.REAL["bardet"](), np.arange(120) % 5 != fold
+    fits = [hd.GroupLasso(data.groups, select=rule) for rule in ("auto", "cv")]
+    predictions = [fit.fit(data.X[train], data.y[train]).predict(data.X[~train]) for fit in fits]
+    ours, by_folds = np.mean((predictions - data.y[~train]) ** 2, axis=1)
+    assert ours < 2 * by_folds
