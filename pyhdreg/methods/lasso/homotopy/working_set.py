@@ -17,6 +17,8 @@ from ..knots import Knots
 
 # A design with no more values than this stays in the processor's cache.
 _CACHED = 2**17
+# If the active columns have no more products with the others, reading all costs less than checks.
+_FEW_PRODUCTS = 2**19
 # A Gram matrix of so many multiplications costs about as much as two failed checks.
 _QUICK_GRAM = 10**8
 # For a short path, copying more values than this costs more than the checks that it spares.
@@ -176,7 +178,8 @@ class ProductsOnDemand(Products):
             self.matrix = aligned(design.n, design.p)
             self.matrix[:, : design.p] = design.columns(self.columns, order="K").T
             return True
-        return super()._holds_all(count)
+        is_at_hand = design.has_whole_gram and design.max_rank * design.p <= _FEW_PRODUCTS
+        return super()._holds_all(design.p if is_at_hand else count)
 
 
 class Values(WorkingSet):
