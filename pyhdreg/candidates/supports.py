@@ -96,6 +96,16 @@ class SupportFits(LinearFits):
         fits.gram = self.gram
         return fits
 
+    def use_kkt(self, penalties: Floats, is_exact: Bools) -> None:
+        """Spare the Gram matrix, given each fit's value of the lasso penalty that it minimises.
+
+        By the KKT conditions, that is the product of the fit with its residual, if it `is_exact`.
+        """
+        self.ranks = np.minimum(self.supports.sum(axis=1), self._max_rank)
+        self._overlaps = penalties
+        if (rough := self.coefs[~is_exact]).size:
+            self._overlaps[~is_exact] = np.vecdot(rough, self._xty - matmul(rough, self.gram))
+
     @cached_property
     def supports(self) -> Bools:
         """The selected columns of each candidate, (m, columns)."""

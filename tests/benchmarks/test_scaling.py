@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 import pyhdreg as hd
 from benchmarks.calls import ROOT
-from benchmarks.scaling import data
+from benchmarks.scaling import corners, data
 from benchmarks.scaling.__main__ import main
 from benchmarks.scaling.meters import passes, peak_bytes
 from benchmarks.scaling.parts import PARTS
@@ -113,3 +113,9 @@ def test_script_fills_the_page(tmp_path):
     main(["--tiny", "--page", str(page), *(name for name in PARTS if name != "sparse_path")])
     empty = re.findall(r"<!-- (\w+) -->\n<!-- end", page.read_text("utf-8"))
     assert empty == ["sparse_path"]
+
+
+def test_a_corner_gets_the_same_answer_together_and_in_a_loop(capsys):
+    corners.main(["responses-500", "responses-500-loop", "--shrink", "100"])
+    together, apart = (line.split(" s, ")[1] for line in capsys.readouterr().out.splitlines())
+    assert together == apart

@@ -166,3 +166,13 @@ def test_scores_that_differ_by_rounding_go_to_the_simpler_fit():
             return np.array([2.0, 1.0, 1.0 - 1e-15, 1.0 + 1e-15, 2.0])
 
     assert hd.Lasso(ALPHAS, select=Tied()).fit(X, Y).alpha_ == ALPHAS[1]
+
+
+def test_folds_that_share_the_threads_of_blas_give_the_same_errors(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 80))
+    y = X[:, :3].sum(axis=1) + rng.standard_normal(60)
+    expected = hd.BestOf().fit(X, y).selection_["score"]
+    monkeypatch.setattr("pyhdreg.design.threads._HEAVY", 1)
+    monkeypatch.setattr("pyhdreg.design.threads._thread_count", lambda: 2)
+    np.testing.assert_allclose(hd.BestOf().fit(X, y).selection_["score"], expected, rtol=1e-8)

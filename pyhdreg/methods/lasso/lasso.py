@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..._typing import Floats
 from ...candidates import Levels, LinearFits, SupportFits
+from ...candidates.projections import FEW_COLUMNS
 from ...design import LeastSquares
 from ...path import LinearPath
 from ...rules import Rule
@@ -15,6 +16,9 @@ from ..linear import WeightedPenalty
 from .bounded import BoundedLasso
 from .homotopy import MAX_ACTIVE, trace_lasso
 from .knots import Knots
+
+# Below this share of alpha_max, rounding may show in a knot's KKT conditions.
+_EXACT = 1e-4
 
 
 @dataclass(eq=False, repr=False)
@@ -111,6 +115,14 @@ class Lasso(KnotMethod, BoundedLasso):
     >>> fit.support_, round(fit.sigma_, 1)
     (array([1, 2, 3, 4, 6, 8, 9]), 54.1)
     """
+
+    def _propose(self, problem: LeastSquares, levels: Levels | None) -> Iterator[SupportFits]:
+        are_knots = levels is None and self._bounds(problem.data.features.schema) is None
+        for fits in super()._propose(problem, levels):
+            if are_knots and not self.refit and fits.columns.size > FEW_COLUMNS:
+                alphas, weights = fits.levels["alpha"], self._weights(problem)[fits.columns]
+                fits.use_kkt(alphas * (np.abs(fits.coefs) @ weights), alphas > _EXACT * alphas[0])
+            yield fits
 
     def _check_size(self, problem: LeastSquares, rule: Rule | None) -> None:
         if self._bounds(problem.data.features.schema) is None:
