@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 
 import pyhdreg as hd
-from pyhdreg.methods.lasso.homotopy import trace, working_set
+from pyhdreg.methods.lasso.homotopy import choice, working_set
 
 
 @pytest.fixture(autouse=True)
 def pivot_on_small_designs(monkeypatch):
-    monkeypatch.setattr(trace, "_TINY", 0)
+    monkeypatch.setattr(choice, "_TINY", 0)
 
 
 def draw(kind, n, p, seed=0):
@@ -59,7 +59,7 @@ def test_every_level_is_optimal(kind, n, p, l2):
 def test_a_part_of_the_columns_gives_the_same_path(kind, l2, monkeypatch):
     whole, _ = solve(kind, 45, 2500, l2, depth=0.03)
     monkeypatch.setattr(working_set, "_SHORT_WHOLE", 0)
-    monkeypatch.setattr(trace, "_FEW_NONZEROS", 0)
+    monkeypatch.setattr(choice, "_FEW_NONZEROS", 0)
     part, error = solve(kind, 45, 2500, l2, depth=0.03)
     assert error < 1e-9
     np.testing.assert_allclose(part, whole, atol=1e-8)

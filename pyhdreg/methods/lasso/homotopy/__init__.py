@@ -6,6 +6,7 @@ It minimises ½‖y − Xb‖² + α·Σ weightⱼ·|bⱼ| + ½·Σ ridgeⱼ·b�
 
 `trace` yields ever longer prefixes of the path. For each, one of the `followers` runs a kernel on
 the `working_set`, and the KKT conditions of all the other columns are then checked in one pass.
+On a grid the knots are skipped, by block pivoting, unless `choice` expects few of them.
 """
 
 from .trace import MAX_ACTIVE, trace_lasso

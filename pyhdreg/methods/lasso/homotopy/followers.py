@@ -11,6 +11,7 @@ from ...._solvers.lasso.ldl import BATCH
 from ...._solvers.lasso.pivoting import System, Terms, follow_grid
 from ...._solvers.rows import LANES, aligned
 from ...._typing import Floats
+from ....design.storage import BLOCK
 from ....design.threads import interruptible
 from ..knots import Knots
 from .working_set import WorkingSet
@@ -29,6 +30,9 @@ _QUICK = 1024
 
 class Follower(ABC):
     """Follows a path for as long as no more than `max_size` columns are active."""
+
+    #: With no KKT check to make, it need not return before so many columns are active.
+    pause = 0
 
     def __init__(self, working: WorkingSet, ridge: Floats, max_size: int) -> None:
         design = working.problem.design
@@ -130,7 +134,6 @@ class BlockPivoting(Follower):
     ) -> None:
         super().__init__(working, ridge, max_size)
         self.grid, self.is_dual = _fill_gaps(self.alpha_max, grid), is_dual
-        #: With no KKT check to make, it need not return before so many columns are active.
         self.pause = max_size if is_dual and working.problem.design.n < _QUICK else _QUICK
         self._pivots: Floats = np.empty(0)
         self._signs: Floats = np.empty(0)
@@ -154,7 +157,9 @@ class BlockPivoting(Follower):
             known = self.members.size
             return follow_grid(held, terms, system, known, most, size, alphas, coefs, history)
 
-        count, n_active, has_stalled = interruptible(run, self.factor)
+        # Only a large factor or very many columns make the run long enough to be worth a thread.
+        largest = held.matrix if held.matrix.size > 2 * BLOCK else self.factor
+        count, n_active, has_stalled = interruptible(run, largest)
         members = system.members[:n_active]
         self.members, self._signs = columns[members], system.sign[members]
         coefs[0], coefs[0, places] = 0.0, start.coefs[0]

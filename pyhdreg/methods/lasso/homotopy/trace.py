@@ -6,29 +6,23 @@ import numpy as np
 
 from ...._solvers.lasso.homotopy import ARRIVED, AT_SIZE, STALLED, UNDER_WAY
 from ...._typing import Bools, Floats
-from ....design import Design, LeastSquares
-from ....design.sparse import Sparse
+from ....design import LeastSquares
 from ....design.storage import BLOCK
 from ...screening import Screening
 from ..knots import Knots
+from .choice import choose_follower
 from .followers import LEAST_ALPHA, BlockPivoting, Follower, Lars
-from .working_set import Nonzeros, Products, ProductsOnDemand, Values, WorkingSet
+from .working_set import ProductsOnDemand, Values, WorkingSet
 
 #: The most columns that a Cholesky factor may hold: its cost grows with the cube of this.
 MAX_ACTIVE = 6000
 
 # The number of active columns in the first prefix.
-_FIRST_STAGE = 64
+_FIRST_STAGE = 80
 # A prefix ends at this share of the rows: the rest is seldom asked for, and costs the most.
 _LAST_PAUSE = 0.7
 # A grid that ends above this share of alpha_max is expected to use few columns.
 _SHORT = 0.02
-# On a design with no more values than this, a knot costs next to nothing.
-_TINY = 2**15
-# Up to so many rows, pivoting on a wide design costs less than its working sets' Gram matrices.
-_MAX_HEIGHT = 2000
-# With no more stored values than this, a sparse design can be read whole at every α.
-_FEW_NONZEROS = 2**20
 # Coefficients that come from the residual lose as many digits as the ridge term is small.
 _LEAST_RIDGE = 1e-3
 
@@ -62,22 +56,17 @@ def trace_lasso(
     alpha_max, most = screening.alpha_max, min(cap, MAX_ACTIVE)
     floor = 0.0 if grid is None else float(grid[-1])
     is_short = goal is not None or floor > _SHORT * alpha_max
-    suits_residual = grid is not None and cap == p > 3 * n and ridge.min() >= _LEAST_RIDGE
+    suits_residual = bool(cap == p > 3 * n and ridge.min() >= _LEAST_RIDGE)
     # With a small ridge term, the support seldom grows far enough past n to repay the change.
     turn = min(n // 2 if suits_residual and ridge.min() >= 0.1 else 5 * n // 4, MAX_ACTIVE // 2)
-    follower: Follower
-    if grid is None or _has_few_knots(problem.design, grid, ridge):
-        follower = Lars(ProductsOnDemand(problem, screening, is_short), ridge, most, floor)
-    else:
-        n_above = int(np.count_nonzero(screening.scores > floor))
-        first_size = min(first_size, 8 + n_above // 10) if is_short else first_size
-        working = _form(problem.design, n_above, is_short)(problem, screening, is_short)
-        follower = BlockPivoting(working, ridge, most, grid)
-        follower.pause = min(follower.pause, turn + 1) if suits_residual else follower.pause
+    follower = choose_follower(problem, screening, ridge, most, grid, is_short)
+    suits_residual &= isinstance(follower, BlockPivoting)
+    if suits_residual:
+        follower.pause = min(follower.pause, turn + 1)
+    if is_short and grid is not None:
+        first_size = min(first_size, 8 + int(np.count_nonzero(screening.scores > floor)) // 10)
 
-    if grid is not None and not is_short and _is_squarish(problem.design):
-        follower.working.choose(np.arange(p), 0)
-
+    working: WorkingSet
     knots = Knots(np.array([alpha_max]), follower.members, np.empty((1, 0)))
     size, status = _next_size(0, first_size, n), UNDER_WAY
     while True:
@@ -98,46 +87,15 @@ def trace_lasso(
                 f"at alpha={knots.alphas[-1]:.4g}. Set max_features or a larger alpha, or use "
                 "GroupLasso() with no groups, which solves the lasso on a grid without this limit."
             )
-        held = (
-            size
-            if isinstance(follower, Lars) and status != STALLED
-            else int(np.count_nonzero(knots.coefs[-1]))
-        )
+        held = size if grid is None else int(np.count_nonzero(knots.coefs[-1]))
         step = max(min(held, 128), held // 4, first_size)
+        if grid is None and n * p <= BLOCK:  # passes are cheap, and a rule may stop the path
+            step //= 2
         size = max(_next_size(held, held + step, n), size + 1)
         if grid is not None and suits_residual and held > turn:
             if not isinstance(working := follower.working, Values):
                 working = Values(problem, screening, is_short)
             follower, suits_residual = BlockPivoting(working, ridge, p, grid, is_dual=True), False
-
-
-def _is_squarish(design: Design) -> bool:
-    """Tell whether a long path would use enough of the columns to repay their Gram matrix."""
-    return design.p <= min(1.5 * design.n, 2000)
-
-
-def _has_few_knots(design: Design, grid: Floats, ridge: Floats) -> bool:
-    """Tell whether visiting every knot costs less than solving at each α of the grid."""
-    n, p = design.n, design.p
-    if n * p <= _TINY:
-        return p <= 128 or not ridge.any()
-    return _is_squarish(design) and grid.size > max(p // 2, 100)
-
-
-def _form(design: Design, n_candidates: int, is_short: bool) -> type[WorkingSet]:
-    """Choose how to hold the columns for block pivoting, if so many may enter."""
-    storage = design.features.storage
-    if not storage.is_sparse:
-        n, p = design.n, design.p
-        uses_few = is_short and p > 128 and n * p <= 4 * BLOCK and not design.has_whole_gram
-        return (
-            Values
-            if (n < min(p, _MAX_HEIGHT) and not _is_squarish(design)) or uses_few
-            else Products
-        )
-    is_light = storage.nbytes <= 8 * _FEW_NONZEROS and design.n_free <= 8
-    is_plain = is_light and isinstance(storage, Sparse) and not design.prefers_gram
-    return Nonzeros if is_plain and n_candidates > 256 else Products
 
 
 def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> tuple[Knots, int]:
@@ -152,8 +110,8 @@ def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> t
             places = max(min(size, follower.max_rank) - start.columns.size, 0)
             extra = int(places * (2 if working.is_short else 3.5)) + 48
             working.choose(kept, extra // 3 if is_retry else extra)
-        if working.is_whole and isinstance(follower, BlockPivoting):
-            size = max(size, follower.pause)
+        if working.is_whole:
+            size = max(size, min(follower.pause, follower.max_size))
         found, status = follower.follow(start, size)
         if goal and (met := goal(found)[1:]).any():
             found, status = found.take(slice(met.argmax() + 2)), ARRIVED
@@ -181,4 +139,4 @@ def _held_to_zero(knots: Knots, alpha_max: float) -> Knots:
 def _next_size(size: int, wanted: int, n: int) -> int:
     """Return the size of the next prefix: `wanted`, unless `_LAST_PAUSE` is near."""
     edge = int(_LAST_PAUSE * n) + 1
-    return edge if size < edge <= 1.3 * wanted and n > _FIRST_STAGE else wanted
+    return edge if size < edge <= 1.3 * wanted and n > 64 else wanted
