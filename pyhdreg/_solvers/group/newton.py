@@ -36,6 +36,7 @@ def penalty_hessian(
 def fill_hessian(
     problem: Subproblem,
     gram: Floats,
+    places: Ints,
     mu: float,
     point: Floats,
     concave: bool,
@@ -44,7 +45,8 @@ def fill_hessian(
 ) -> int:
     """Write the upper triangle of the Hessian in the non-zero groups, and return its size.
 
-    The places of its coefficients go to `entries`. Unless `concave`, it is positive definite.
+    `places` gives their columns' rows in `gram`. The positions of its coefficients go to `entries`.
+    Unless `concave`, it is positive definite.
     """
     n_tasks, starts, size = problem.n_tasks, problem.starts, ZERO
     for group in range(len(problem.weights)):
@@ -60,10 +62,11 @@ def fill_hessian(
         end = row + (starts[group + 1] - starts[group]) * n_tasks
         while row < end:
             at = entries[row]
+            products = gram[places[at // n_tasks]]
             for b in range(unsigned(row), unsigned(size)):
-                hessian[row, b] = gram[at, unsigned(entries[b])] if n_tasks == 1 else 0.0
+                hessian[row, b] = products[places[unsigned(entries[b])]] if n_tasks == 1 else 0.0
             for b in range(row, size if n_tasks > 1 else row, n_tasks):
-                hessian[row, b] = gram[at // n_tasks, entries[b] // n_tasks]
+                hessian[row, b] = products[places[entries[b] // n_tasks]]
             for b in range(row, end):
                 hessian[row, b] += radial * point[offset + at] * point[offset + entries[b]]
             hessian[row, row] += across
@@ -135,6 +138,7 @@ def take_steps(
     active: Active,
     scratch: Scratch,
     gram: Floats,
+    places: Ints,
     mu: float,
     coefs: Floats,
     factor: Floats,
@@ -143,13 +147,13 @@ def take_steps(
 ) -> None:
     """Move ``scratch.point`` and `coefs` by Newton steps, for as long as each removes a group.
 
-    `gram` is that of the active columns. `factor` and `entries` have room for the non-zero ones.
+    The arrays are as for `fill_hessian`, whose `hessian` is `factor`.
     The steps share one Hessian, whose factor loses the rows of the groups that leave.
     `nothing` is a matrix without columns.
     """
     problem, point, size = restrict(working, active, active.is_gram), scratch.point, ZERO
     for attempt in range(2):
-        size = fill_hessian(problem, gram, mu, point, attempt == 0, factor, entries)
+        size = fill_hessian(problem, gram, places, mu, point, attempt == 0, factor, entries)
         if factorise(factor, size, scratch.trial):
             break
         size = ZERO

@@ -27,9 +27,8 @@ from .subproblem import (
 #: The number of past sweeps that Anderson acceleration combines.
 MEMORY = 12
 
-#: A larger Newton step would keep Ctrl-C waiting.
-MAX_NEWTON_SIZE = 2000
-
+# A larger Newton step would keep Ctrl-C waiting.
+_MAX_NEWTON_SIZE = 2000
 # The multiplications that take as long as a return to Python and back.
 _RETURN = 2e5
 # A group must pass its threshold by more than rounding, as the copy of an active one does not.
@@ -208,9 +207,9 @@ def _newton_cost(problem: Subproblem, point: Floats) -> float:
     size, columns = 0, problem.starts[-1]
     for at in range(problem.width * problem.n_tasks, (problem.width + columns) * problem.n_tasks):
         size += point[unsigned(at)] != 0.0
-    if size > MAX_NEWTON_SIZE or (columns > 2 * MAX_NEWTON_SIZE and not problem.is_gram):
+    if size > _MAX_NEWTON_SIZE:
         return np.inf
-    gram = 0.0 if problem.is_gram else columns * columns * (0.25 * problem.depth + 40.0)
+    gram = 0.0 if problem.is_gram else (size / problem.n_tasks) ** 2 * (0.25 * problem.depth + 40.0)
     return (size * size * (size / 6 + 20.0) + gram + _RETURN) / sweep_cost(problem) + 2.0
 
 

@@ -47,6 +47,8 @@ class Solutions(NamedTuple):
     groups: Ints
     penalty: GroupPenalty
     latent: Floats
+    #: The groups' norms (m, groups).
+    norms: Floats
 
 
 class Descent:
@@ -121,16 +123,20 @@ class Descent:
             is_used = np.logical_or.reduceat(coefs.any(axis=0).any(axis=1), starts[:-1])
             groups = groups[is_used]
             rows = rows[:, is_used.repeat(starts[1:] - starts[:-1])]
-        return Solutions(groups, self.penalty.take(groups), rows.transpose(2, 0, 1))
+        penalty, latent = self.penalty.take(groups), rows.transpose(2, 0, 1)
+        return Solutions(groups, penalty, latent, penalty.norms(latent))
 
-    def gram(self, groups: Ints) -> Floats | None:
-        """Return the latent Gram matrix for the `groups` of some `solutions`, if it is at hand."""
+    def gram(self, groups: Ints) -> Floats:
+        """Return the latent Gram matrix of active `groups`, given in the order of admission."""
         if not groups.size or self.working.form == "sparse":
-            return None
+            return self.penalty.bases.take(groups).gram(self.design)
         is_wanted, admitted = np.zeros(len(self.penalty.weights), bool), self._admitted
         is_wanted[groups] = True
         at = np.flatnonzero(is_wanted[admitted].repeat(self.penalty.bases.ranks[admitted]))
-        return self._active_gram(at)
+        if self.active.is_gram:
+            return submatrix(self.active.gram, at)
+        rows = self.working.posed.matrix[self.active.columns[at]]
+        return matmul(rows, rows.T)
 
     @property
     def _admitted(self) -> Ints:
@@ -209,22 +215,16 @@ class Descent:
 
     def _newton(self, mu: float, coefs: Floats) -> None:
         """Take Newton steps from where the sweeps stopped."""
-        active, held = self.active, self.active.n_groups[0]
-        gram = active.gram if active.is_gram else self._active_gram(np.arange(active.starts[held]))
-        starts = active.starts[: held + 1] * self.n_tasks
-        size = np.logical_or.reduceat(coefs != 0, starts[:-1]) @ (starts[1:] - starts[:-1])
+        active, admitted = self.active, self._admitted
+        starts = active.starts[: admitted.size + 1]
+        is_used = np.logical_or.reduceat(coefs != 0, starts[:-1] * self.n_tasks)
+        used = is_used.repeat(starts[1:] - starts[:-1])
+        gram, places, size = active.gram, active.identity, np.count_nonzero(used) * self.n_tasks
+        if not active.is_gram:
+            gram, places = self.gram(admitted[is_used]), used.cumsum() - 1
         work = np.empty((size, size)), np.empty(size, np.intp), np.empty((size, 0))
         call: Any = operator.call if size**3 < 10 * _QUICK_SWEEP else interruptible
-        call(take_steps, self.working.posed, active, self.scratch, gram, mu, coefs, *work)
-
-    def _active_gram(self, at: Ints) -> Floats:
-        """Return the Gram matrix of some active columns; on sparse data, only of them all."""
-        if self.active.is_gram:
-            return submatrix(self.active.gram, at)
-        if self.working.form == "sparse":
-            return self.penalty.bases.take(self._admitted).gram(self.design)
-        rows = self.working.posed.matrix[self.active.columns[at]]
-        return matmul(rows, rows.T)
+        call(take_steps, self.working.posed, active, self.scratch, gram, places, mu, coefs, *work)
 
 
 def _stack(parts: list[Floats]) -> Floats:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,8 @@ class GroupFits(SupportFits):
     partition: Groups | None = None
     #: The traces computed so far, by fit; the prefixes of one path share them.
     traces: dict[int, float] = field(default_factory=dict)
-    #: Gives the Gram matrix of the latent columns, if the solver has it at hand.
-    read_gram: Callable[[], Floats | None] | None = field(default=None, init=False)
+    #: Gives the Gram matrix of the latent columns, from what the solver has at hand.
+    read_gram: Callable[[], Floats] | None = field(default=None, init=False)
 
     @cached_property
     def df(self) -> Floats:
@@ -95,7 +95,7 @@ class GroupFits(SupportFits):
             return self.spaces
         # Groups bring many columns each, so much of the path lies past the largest space. Two more
         # dimensions show that a fit is too large.
-        _ = self._correlations  # for the copy to share
+        _ = self._terms  # for the copy to share
         cut, largest = copy.copy(self), self.n // 2 if max_dim is None else max(max_dim, 0)
         cut._max_rank = min(largest + 2, self._max_rank)
         return cut.spaces
@@ -144,6 +144,12 @@ class GroupFits(SupportFits):
     def selected_groups(self, index: int) -> Ints:
         """Return the sorted positions of a candidate's groups."""
         return np.sort(self.groups[self._is_active[index]])
+
+    @property
+    def _gram_too_large(self) -> bool:
+        # Groups can bring far more columns than rows, and residuals then cost less.
+        is_wide = self.group_counts is not None and self.columns.size > self.problem.design.n
+        return is_wide or super()._gram_too_large
 
     @property
     def _is_projection(self) -> bool:
@@ -198,15 +204,13 @@ class GroupFits(SupportFits):
 
     @cached_property
     def _latent_gram(self) -> Floats:
-        if self.read_gram is not None and (gram := self.read_gram()) is not None:
-            return gram
         bases = self.penalty.bases
         if bases.columns.size**2 > MAX_DENSE:
             raise ValueError(
                 f"Choosing alpha needs the Gram matrix of {bases.columns.size} columns, past the "
                 f"limit of {MAX_DENSE:,} values. Set max_features, or a larger alpha."
             )
-        return bases.gram(self.problem.design)
+        return bases.gram(self.problem.design) if self.read_gram is None else self.read_gram()
 
     @cached_property
     def _posed(self) -> tuple[Subproblem, Floats]:
@@ -232,13 +236,14 @@ class GroupFits(SupportFits):
         """Return a root of the inverse Hessian, and whether it has the penalty's concavity."""
         (posed, points), size = self._posed, self._sizes[index]
         hessian, entries = np.zeros((size, size)), np.empty(size, np.intp)
-        fill_hessian(posed, posed.matrix, self.mus[index], points[index], True, hessian, entries)
+        fill = partial(
+            fill_hessian, posed, posed.matrix, posed.rows, self.mus[index], points[index]
+        )
+        fill(True, hessian, entries)
         try:
             return interruptible(inverse_root, hessian), True
         except np.linalg.LinAlgError:  # a saddle point, or columns that depend on each other
-            fill_hessian(
-                posed, posed.matrix, self.mus[index], points[index], False, hessian, entries
-            )
+            fill(False, hessian, entries)
             return interruptible(inverse_root, hessian + RIDGE * np.eye(size)), False
 
     def _trace(self, index: int) -> float:

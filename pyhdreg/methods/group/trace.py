@@ -46,6 +46,7 @@ def trace_groups(
     sqrt_n, cap = np.sqrt(design.n), method._size_cap(design)
     alphas = _default_grid(design, descent.mu_max / sqrt_n)
     n_warm_up, end = 0, min(N_ALPHAS, alphas.size)
+    growth = 2.0 if penalty.concavity else 1.5  # a rule's look at a search costs more
     stage = max(_FIRST_STAGE, 3 * int(penalty.bases.ranks.max()))
     if levels is not None:
         # The default grid leads down to the first α, so a concave penalty finds the minimum
@@ -68,25 +69,24 @@ def trace_groups(
         if done <= n_warm_up or (done < end and descent.n_active < due):
             continue
         solved = descent.solutions(n_warm_up)
-        fits = candidates(alphas[n_warm_up:done], solved)
-        n_within_cap = len(fits)
-        if fits.columns.size > cap:
-            n_within_cap = int(np.append(fits.supports.sum(axis=1) > cap, True).argmax())
+        n_fits = n_within_cap = done - n_warm_up
+        fitted = alphas[n_warm_up:done]
+        if cap < min(solved.penalty.bases.columns.size, design.p):
+            sizes = candidates(fitted, solved).supports.sum(axis=1)
+            n_within_cap = int(np.append(sizes > cap, True).argmax())
         # A prefix ends where its fits have used `stage` columns. Where the solver happens to pause
         # depends on how X is stored, and must not decide where a rule can stop.
-        entries = np.bincount(
-            (fits.norms > 0).argmax(axis=0), solved.penalty.bases.ranks, len(fits)
-        )
+        entries = np.bincount((solved.norms > 0).argmax(axis=0), solved.penalty.bases.ranks, n_fits)
         n_used = entries.cumsum().astype(np.intp)
         n_idle, most = descent.n_active - int(n_used[-1]), min(n_within_cap, end - n_warm_up - 1)
         while (count := int(n_used.searchsorted(stage)) + 1) <= most:
-            prefix = fits if count == len(fits) else candidates(*_first(alphas, solved, count))
-            yield staged(prefix, solved, complete=False)
-            stage = 2 * int(n_used[count - 1])
-        if n_within_cap < len(fits):
-            yield candidates(*_first(fits.levels["alpha"], solved, n_within_cap))
+            yield staged(candidates(*_first(fitted, solved, count)), solved, complete=False)
+            stage = int(growth * n_used[count - 1])
+        if n_within_cap < n_fits:
+            yield candidates(*_first(fitted, solved, n_within_cap))
             return
         if done == end:
+            fits = candidates(fitted, solved)
             if end < alphas.size and _goes_on(fits, penalty):
                 end = min(end + _EXTENSION, alphas.size)
             if done < end and n_used[-1] > MAX_JACOBIAN:
@@ -94,7 +94,7 @@ def trace_groups(
             yield staged(fits, solved, complete=done == end)
             if done == end:
                 return
-            stage = max(stage, 2 * int(n_used[-1]))
+            stage = max(stage, int(growth * n_used[-1]))
 
 
 def _default_grid(design: Design, alpha_max: float) -> Floats:
@@ -112,7 +112,9 @@ def _goes_on(fits: GroupFits, penalty: GroupPenalty) -> bool:
     They could until the fit nears interpolation, or every threshold is negligible beside the noise.
     Nearly collinear columns enter only at thresholds far below it.
     """
-    design, last = fits.problem.design, np.array([len(fits) - 2, len(fits) - 1])
+    # One column's entry can raise GCV from one level to the next, so it is taken over a longer way.
+    earlier = max(np.count_nonzero(fits.mus >= 2 * fits.mus[-1]) - 1, 0)
+    design, last = fits.problem.design, np.array([earlier, len(fits) - 1])
     n, df = design.n - design.n_free, fits.independent_df[last] / fits.latent.shape[1]
     left = np.maximum(n - df, 1.0)
     variances = (fits.residuals(last).reshape(2, -1) ** 2).sum(axis=1) / left
@@ -133,8 +135,7 @@ def _candidates(
 ) -> GroupFits:
     bases = solved.penalty.bases
     columns, coefs = bases.collect(bases.to_columns(solved.latent))
-    norms = solved.penalty.norms(solved.latent)
-    is_active = norms > 0
+    is_active = solved.norms > 0
     selected = bases.collect(is_active.repeat(bases.sizes, axis=1))[1] > 0
     fits = (GroupFits if problem.y.ndim == 1 else TaskFits)(
         method=method,
@@ -145,9 +146,11 @@ def _candidates(
         selected=selected,
         n_groups=n_groups,
         group_counts=None if n_groups is None else is_active.sum(axis=1),
-        **solved._asdict(),
+        groups=solved.groups,
+        penalty=solved.penalty,
+        latent=solved.latent,
     )
-    fits.norms = norms
+    fits.norms = solved.norms
     return fits
 
 
@@ -155,4 +158,4 @@ def _first(alphas: Floats, solved: Solutions, count: int) -> tuple[Floats, Solut
     """Keep the first `count` fits. There are none only if max_features admits none."""
     if not count:
         raise ValueError(f"alpha={alphas[0]:.6g} selects more columns than max_features allows.")
-    return alphas[:count], solved._replace(latent=solved.latent[:count])
+    return alphas[:count], solved._replace(latent=solved.latent[:count], norms=solved.norms[:count])

@@ -95,8 +95,9 @@ class WorkingSet:
         storage, n = self.design.features.storage, self.design.n
         if self.form == "sparse" or not storage.is_sparse:
             return self.form == "sparse"
-        # Other steps could lead a concave penalty to another local minimum than a dense X gives.
-        if self.penalty.concavity and n * self.design.p <= MAX_DENSE:
+        # Other steps end elsewhere within the tolerance than on a dense X, and could lead a concave
+        # penalty to another local minimum.
+        if n * self.design.p <= (MAX_DENSE if self.penalty.concavity else _SMALL):
             return False
         per_column = n * storage.density + self.penalty.bases.sizes.mean()
         return bool(n_active * min(n_active, 2 * n) > _SCATTERED * (n_active * per_column + 10 * n))

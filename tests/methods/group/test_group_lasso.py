@@ -13,7 +13,7 @@ from scipy import sparse
 
 import pyhdreg as hd
 from pyhdreg.methods import screening
-from pyhdreg.methods.group import factors, working_set
+from pyhdreg.methods.group import descent, factors, working_set
 from pyhdreg.methods.group.bases import GroupBases
 from r_reference.fixtures import simulation
 from tests.group_oracle import GroupProblem
@@ -279,6 +279,19 @@ def test_the_grid_goes_on_when_the_noise_is_low():
     fit = hd.GroupLasso(d.groups).fit(d.X, d.y)
     assert fit.alpha_ < 1e-3 * fit.path_.alphas[0]
     assert_allclose(fit.coef_, d.coef, atol=1e-3)
+
+
+@pytest.mark.parametrize("form", ["rows", "sparse"])
+def test_newton_steps_need_no_gram_matrix_of_the_active_set(form, monkeypatch):
+    monkeypatch.setattr(working_set.WorkingSet, "_best_form", lambda *_: form)
+    monkeypatch.setattr(descent, "_WIDE", 0)
+    monkeypatch.setattr(descent, "_MAX_GRAM", 0)
+    seen, step = [], descent.take_steps
+    monkeypatch.setattr(descent, "take_steps", lambda *a: seen.append(a[1].is_gram) or step(*a))
+    d = simulation(0, 40, 120, n_signals=5, rho=0.999, group_size=2)
+    path = hd.GroupLasso(d.groups, tol=1e-7).path(sparse.csc_array(d.X), d.y)
+    assert False in seen
+    assert GroupProblem(d.X, d.y, d.groups).violations(path).max() < 2e-7
 
 
 def test_a_tuned_fit_stops_early():
