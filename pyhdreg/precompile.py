@@ -46,11 +46,11 @@ def _storage_jobs() -> Iterator[Job]:
         array = np.ones((400, 400), dtype)
         for view in (array, array.T, array[::2, ::2], array.T[::2, ::2]):
             yield partial(_read, view)
-    X, y = _data(60, 2000)
+    X, y = _data(60, 9000)
     for dtype in ("i4", "i8"):
         matrix = sparse.csc_array(np.where(X > 2, X, 0))
         matrix.indices, matrix.indptr = matrix.indices.astype(dtype), matrix.indptr.astype(dtype)
-        for model in (hd.Lasso(), hd.Ridge(), hd.GroupLasso(groups=np.arange(2000) // 2)):
+        for model in (hd.Lasso(), hd.Ridge(), hd.GroupLasso(groups=np.arange(9000) // 2)):
             yield partial(_use, model, matrix, y)
 
 

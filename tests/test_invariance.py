@@ -195,7 +195,9 @@ def test_however_x_is_stored(estimator, problem, store):
         assert_same(clone(estimator).fit(stored, Y[:, 0]), alone(estimator, problem), X, stored)
 
 
-@pytest.mark.parametrize("estimator", [hd.Lasso(), hd.MCP(), hd.GroupLasso(np.arange(1500) // 5)])
+@pytest.mark.parametrize(
+    "estimator", [hd.Lasso(), hd.MCP(), hd.GroupLasso(np.arange(1500) // 5, tol=1e-7)]
+)
 def test_a_rule_stops_a_long_path_at_the_same_candidate(estimator):
     rng = np.random.default_rng(1)
     X = rng.standard_normal((400, 1500))
