@@ -17,7 +17,7 @@ class GuardedLeaveOneOut(Rule):
 
     Candidates may offer more guards:
 
-    - `swings`, the squared distances by which a fit overshoots in the gaps between rows, are added
+    - `swings`, the squared distances by which a fit overshoots where there are no rows, are added
       to the error. The one row that shows a wild fit is often the one that is not counted.
     - `evidence`, a marginal likelihood, enters by a geometric mean. It takes an outlier for a
       bump, so its weight of ½ falls with the outlier's share of the error.

@@ -58,6 +58,19 @@ def _join(left: Floats, right: Floats, count: int, w: float, y: float, out: Floa
         out[3 * LANES + i] = surprise / d
 
 
+@inner_kernel
+def _reach(gaps: Floats, end: int) -> float:
+    """Return how far new rows may well lie beyond the first knot (a negative distance) or the last.
+
+    In an exponential tail, i times the i-th gap from the end has the tail's scale.
+    This is twice the mean of three.
+    """
+    total = 0.0
+    for i in range(1, min(4, gaps.size)):
+        total += i * (gaps[gaps.size - 1 - i] if end else -gaps[i])
+    return 2 * total / 3
+
+
 @kernel
 def smooth(
     gaps: Floats, w: Floats, y: Floats, ties: Floats, slack: Floats, sums: Floats, curves: Floats
@@ -65,10 +78,11 @@ def smooth(
     """Minimise Σ w·(y − f)² + ∫f″²/slack, for up to `LANES` values of `slack`.
 
     A slack of 0 gives the mean. `gaps` (k + 1,) are the distances between the k knots, with a 0 at
-    each end. `sums` (7, penalties) gets the residual sum of squares, the trace, the three sums of
-    `candidates.left_out`, the objective, and the squares by which f, halfway between two knots, is
-    outside its values at them. Unless it is empty, `curves` (3, k, penalties) gets the values, the
-    slopes and the leverages per unit of weight.
+    each end. `sums` (8, penalties) gets the residual sum of squares, the trace, the three sums of
+    `candidates.left_out`, the objective, the squares by which f, halfway between two knots, is
+    outside its values at them, and those by which it leaves the range of y within `_reach` of the
+    ends. Unless it is empty, `curves` (3, k, penalties) gets the values, the slopes and the
+    leverages per unit of weight.
 
     Unless it is empty, `ties` (2, k) has each knot's number of rows, all of weight 1, and their
     variance. Those of one knot are given equal shares of their leave-one-out error.
@@ -77,6 +91,9 @@ def smooth(
     n_blocks = (k - 1) // _BLOCK + 1
     starts, left = np.zeros((n_blocks, 8 * LANES)), np.empty((min(k, _BLOCK) + 1, 8 * LANES))
     right, here = np.zeros((2, 8 * LANES)), np.empty(4 * LANES)
+    low = high = y[0]
+    for j in range(k):
+        low, high = min(low, y[j]), max(high, y[j])
     after = np.zeros(2 * LANES)  # the value and the slope at the next knot
     for i in range(count):
         if k == 1 or slack[i] == 0:
@@ -108,6 +125,11 @@ def smooth(
                 sums[5, i] += weight * y[j] * here[i]
                 sums[6, i] += max(bulge - abs(value - after[i]) / 2, 0.0) ** 2
                 after[i], after[LANES + i] = value, slope
+            if min(j, k - 1 - j) == 0:
+                reach = _reach(gaps, j)
+                for i in range(count):
+                    value = after[i] + reach * after[LANES + i]
+                    sums[7, i] += max(low - value, value - high, 0.0) ** 2
             if ties.shape[1] and ties[0, j] > 1:
                 for i in range(count):
                     square = (ties[1, j] + here[i] ** 2) / (1 - here[2 * LANES + i]) ** 2

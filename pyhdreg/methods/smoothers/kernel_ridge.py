@@ -182,8 +182,10 @@ class KernelRidge(Smoother):
 
     def _grid(self, sites: Sites) -> Levels:
         alphas = 10 ** -np.arange(-1.0, 9.1, 1 / 3)
+        # A far row must not take the whole grid beyond the scale of the rest.
+        offsets = np.linalg.norm(sites.points - np.median(sites.points, axis=0), axis=1)
+        widest = 4 * min(sites.radius, 100 * float(np.median(offsets)) or np.inf)
         # Below a few spacings, a kernel no longer reaches across the gaps between the rows.
-        widest = 4 * sites.radius
         narrowest = sites.spacing * (4 if sites.on_line else 0.5)
         step = self._step
         count = np.log(np.clip(widest / narrowest, step, 2000)) / np.log(step)

@@ -11,7 +11,7 @@ from scipy.special import exprel
 from ..._solvers.smoothers.spline import LANES, smooth
 from ..._typing import Floats, Ints
 from ...candidates import Levels, Spaces
-from ...candidates.left_out import typical_weight
+from ...candidates.left_out import REST, typical_weight
 from ...candidates.spectral import Basis, SpectralFits
 from ...design import Features, LeastSquares
 from ...design.positions import Positions, read_column
@@ -21,6 +21,8 @@ from .base import Smoother, SmootherFits, check_size
 
 #: The most distinct positions for LinSelect, which needs the eigenvectors of the smoother.
 MAX_LINSELECT = 3000
+# A knot is far if the gap to it is this many interquartile ranges.
+_FAR = 4
 
 
 @dataclass(eq=False, repr=False)
@@ -137,9 +139,17 @@ class SplineFits(SmootherFits):
 
     @property
     def swings(self) -> Floats:
-        """How far each fit overshoots between the knots. One far knot must not force a line."""
-        y = self.problem.centred
-        return np.minimum(self._sums[6], (y.max() - y.min()) ** 2)
+        """How far each fit overshoots between the knots and beyond them.
+
+        A trend may truly go on, so the second counts by the share of y's deviation that no fit
+        predicts. A far knot must not force a line: with one, the most is half of y's range.
+        """
+        problem, x = self.problem, self.knots.values
+        doubt = min(self.loo_squares[REST].min() / max(problem.tss, problem.rss_floor), 1.0) ** 0.5
+        swings = self._sums[6] + doubt * self._sums[7]
+        if self._gaps.max() * self.knots.span > _FAR * (x[3 * x.size // 4] - x[x.size // 4]):
+            return np.minimum(swings, (np.ptp(problem.centred) / 2) ** 2)
+        return swings
 
     @cached_property
     def evidence(self) -> Floats:
@@ -239,7 +249,7 @@ class SplineFits(SmootherFits):
         knots, y, found = self.knots, self._means if y is None else y, []
         for start in range(0, slack.size, LANES):
             part = slack[start : start + LANES]
-            sums, curves = np.zeros((7, part.size)), np.empty((3, len(knots), part.size * keep))
+            sums, curves = np.zeros((8, part.size)), np.empty((3, len(knots), part.size * keep))
             interruptible(smooth, self._gaps, knots.weights, y, self._ties, part, sums, curves)
             found.append((sums, curves))
         if len(found) == 1:

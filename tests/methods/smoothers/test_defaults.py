@@ -253,7 +253,28 @@ def test_swings_are_the_overshoots_of_the_predictions(make):
     expected = ((between - between.clip(*ends)) ** 2).sum(axis=1)
     tame = expected < np.ptp(y) ** 2
     assert expected[tame].max() > 1e-3
-    assert_allclose(fits.swings[tame], expected[tame], rtol=1e-4, atol=1e-8)
+    found = fits._sums[6] if make is hd.SmoothingSpline else fits.swings  # without its ends
+    assert_allclose(found[tame], expected[tame], rtol=1e-4, atol=1e-8)
+
+
+def test_spline_swings_include_the_lines_beyond_its_ends():
+    X, y, _ = sample(20)
+    fits, x = all_candidates(hd.SmoothingSpline(), X, y, None, None), np.sort(X[:, 0])
+    gaps = np.diff(x)
+    ends = x[[0, -1]] + np.array([-gaps[:3], gaps[:-4:-1]]) @ [1, 2, 3] * 2 / 3
+    values = fits.predict(read_data(ends[:, None], ends).features)
+    expected = ((values - values.clip(y.min(), y.max())) ** 2).sum(axis=1)
+    assert expected.max() > 0.1
+    assert_allclose(fits._sums[7], expected, rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize("make", [hd.SmoothingSpline, hd.KernelRidge])
+@pytest.mark.parametrize("far", [3, 30, -1e6])
+def test_a_far_row_does_not_flatten_a_weak_signal(make, far):
+    for seed in range(5):
+        X, y, mean = sample(100, seed=seed)
+        X[0] = far
+        assert make().fit(X, mean + 3 * (y - mean)).df_ > 3
 
 
 def test_spline_evidence_is_that_of_its_gaussian_process():
