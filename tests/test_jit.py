@@ -65,10 +65,10 @@ def test_elements_are_read_and_written_as_numpy_does(dtype, order):
 
 
 def extremes(a, b):
-    return min(a, b), max(a, b), min(a, 2, b), max((a, b)), max(*(a, b), 0)
+    return min(a, b), max(a, b), min(a, 2, b), max((a, b)), max(*(a, b), 0), a**2, b**2, a**3
 
 
-def test_min_and_max_are_those_of_python():
+def test_min_max_and_powers_are_those_of_python():
     compiled = jit.kernel(extremes)
     for a, b in [(1.5, -3), (4.0, 7), (np.nan, 1), (-np.inf, 0)]:
         assert_array_equal(compiled(a, b), extremes(a, b))

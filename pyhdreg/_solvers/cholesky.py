@@ -3,7 +3,7 @@
 import math
 
 from .._typing import Floats, Ints
-from .jit import inner_kernel, spliced_kernel, unsigned
+from .jit import inner_kernel, unsigned
 from .rows import ZERO, subtract_rows
 
 #: Added to the unit diagonal of a matrix that may be singular.
@@ -133,7 +133,7 @@ def factorise(matrix: Floats, size: int, work: Floats) -> bool:
     return True
 
 
-@spliced_kernel
+@inner_kernel
 def solve(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with the solution of ``factor.T @ factor @ x = vector``."""
     solve_forward(factor, size, vector)

@@ -90,6 +90,3 @@ def inner_kernel(function: Function, forceinline: bool = False) -> Function:
 def inline_kernel(function: Function) -> Function:
     """Like `inner_kernel`, for loops so short that a call would cost as much as the work."""
     return inner_kernel(function, forceinline=True)
-
-
-spliced_kernel = inner_kernel

@@ -8,8 +8,6 @@ response and nearly the same predictors.
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from .._typing import Floats, Ints
 from .data import Data, Features, normalise
@@ -129,8 +127,11 @@ def _are_coincidences(sites: Ints, copies: Ints, values: Ints) -> bool:
 
 def _near_copies(points: Floats, values: Ints, copies: Ints) -> Ints:
     """Give each row the label of the first that has its response and lies very near."""
+    from scipy.spatial import KDTree, distance  # slow to import
+
     some = np.arange(0, values.size, -(-values.size // 64))
-    gaps = np.where(values[some, None] != values, cdist(points[some], points), np.inf).min(axis=1)
+    apart = distance.cdist(points[some], points)
+    gaps = np.where(values[some, None] != values, apart, np.inf).min(axis=1)
     gaps.sort()
     radius = _NEAR * (gaps[gaps.size // 2] + gaps[(gaps.size - 1) // 2]) / 2
     if not 0 < radius < np.inf:

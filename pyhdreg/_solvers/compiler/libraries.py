@@ -32,6 +32,13 @@ class Part(JITCodeLibrary):
 class Whole(Part):
     """The machine code of a function and of all that it calls."""
 
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if function.name.startswith("_ZN7cpython"):  # it only unpacks Python's arguments
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
+
     def finalize(self) -> None:
         self._exported = {function.name for function in self.get_defined_functions()}
         needed = list(dict.fromkeys(self._linking_libraries))

@@ -1,9 +1,11 @@
 """Short LLVM code for what kernels do most: arithmetic, and access to the elements of arrays."""
 
 import operator
+from collections import Counter
 from typing import Any
 
-from numba.core import lowering, types
+from llvmlite.ir import MDValue, MetaDataString
+from numba.core import cgutils, ir, lowering, types
 
 from .references import Reference
 
@@ -13,6 +15,14 @@ class Lower(lowering.Lower):
 
     def pre_lower(self) -> None:
         super().pre_lower()
+        self._loops: dict[int, Any] = {}
+        # What is set only on entry, as most arrays are, needs no room on the stack.
+        steps = (step for block in self.blocks.values() for step in block.find_insts(ir.Assign))
+        assignments = Counter(step.target.name for step in steps)
+        for step in self.blocks[self.firstblk].find_insts(ir.Assign):
+            name = step.target.name
+            if assignments[name] == 1 and not self._is_counted(name):
+                self._singly_assigned_vars.add(name)
         for kind, argument in zip(self.fndesc.argtypes, self.fnargs, strict=True):
             if isinstance(kind, Reference):  # so that its fields can be read outside loops
                 size = self.context.get_abi_sizeof(self.context.get_value_type(kind.target))
@@ -23,13 +33,26 @@ class Lower(lowering.Lower):
         if loops > 1 and not self.fndesc.inline:
             self.function.attributes.add("noinline")
 
+    def post_block(self, block: Any) -> None:
+        """Unroll only loops of a fixed length. For others that adds code and gains no speed."""
+        super().post_block(block)
+        jump = block.terminator
+        if isinstance(jump, ir.Jump) and self.blkmap[jump.target].is_terminated:  # a jump back
+            if jump.target not in self._loops:
+                self._loops[jump.target] = _loop_hint(self.module, "unroll.runtime.disable")
+            self.builder.block.terminator.set_metadata("llvm.loop", self._loops[jump.target])
+
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
-        """Use the signature that typing found, without a second search."""
+        """Use the signature that typing found, without a second search. A square is a product."""
         signature = self.fndesc.calltypes[expr]
         is_real = all(isinstance(kind, types.Integer | types.Float) for kind in signature.args)
+        operands = expr.lhs, expr.rhs
+        if is_real and op is operator.pow and self.typeof(expr.rhs.name) == types.literal(2):
+            kind = signature.return_type
+            op, operands, signature = operator.mul, (expr.lhs, expr.lhs), kind(kind, kind)
         if not is_real or op in (operator.pow, operator.ipow):
             return super().lower_binop(resty, expr, op)
-        values = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args))
+        values = list(map(self._cast_var, operands, signature.args))
         result = self.context.get_function(op, signature)(self.builder, values)
         return self.context.cast(self.builder, result, signature.return_type, resty)
 
@@ -47,9 +70,16 @@ class Lower(lowering.Lower):
 
     def delvar(self, name: str) -> None:
         """Clear only the variables that count references."""
-        model = self.context.data_model_manager[self.typeof(name)]
-        if self.context.enable_nrt and model.contains_nrt_meminfo():
+        if self._is_counted(name):
             super().delvar(name)
+
+    def alloca_lltype(self, name: str, lltype: Any, datamodel: Any = None) -> Any:
+        """Make room for a variable, without measuring it for a debugger."""
+        return cgutils.alloca_once(self.builder, lltype, name=name)
+
+    def _is_counted(self, name: str) -> Any:
+        model = self.context.data_model_manager[self.typeof(name)]
+        return self.context.enable_nrt and model.contains_nrt_meminfo()
 
     def _address(self, array: Any, index: Any) -> Any:
         """Return the address of one number in a C-ordered array, or None for any other access."""
@@ -73,3 +103,11 @@ class Lower(lowering.Lower):
                 i = builder.add(i, builder.select(is_negative, length, i.type(0)))
             offset = i if offset is None else builder.add(builder.mul(offset, length), i)
         return builder.gep(builder.extract_value(fields, place("data")), [offset])
+
+
+def _loop_hint(module: Any, name: str) -> Any:
+    """Return metadata for one loop. LLVM wants it to start with itself."""
+    hint = module.add_metadata([MetaDataString(module, f"llvm.loop.{name}")])
+    loop = MDValue(module, [], str(len(module.metadata)))
+    loop.operands = loop, hint
+    return loop

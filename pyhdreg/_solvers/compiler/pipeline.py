@@ -4,6 +4,7 @@ import copy
 import sys
 from contextlib import suppress
 from functools import cache
+from inspect import isroutine
 from typing import Any
 
 from numba.core import compiler, typed_passes, types, untyped_passes
@@ -29,26 +30,29 @@ class Callee(types.Dispatcher):
 
 register_model(Callee)(models.OpaqueModel)
 
-# numba would try dozens of templates at each use of an operator, in each round of inference.
-_OPERATIONS: dict[Any, Any] = {}
 
-
+@cache
 def _for_kernels(context: Any) -> Any:
     """Return a typing context that knows callees and stand-ins, and remembers operations."""
+
+    @cache
+    def builtin_type(function: Any) -> Any:
+        return context.resolve_value_type(STAND_INS.get(function, function))
 
     def value_type(value: Any) -> Any:
         callee = getattr(value, "callee", None)
         if isinstance(callee, Callee):
             return callee
-        return context.resolve_value_type(STAND_INS.get(id(value), value))
+        return (builtin_type if isroutine(value) else context.resolve_value_type)(value)
+
+    @cache  # numba would try dozens of templates at each use, in each round of inference
+    def operation_type(operator: Any, *args: Any) -> Any:
+        return context.resolve_function_type(operator, args, {})
 
     def function_type(function: Any, args: Any, kws: Any) -> Any:
         if getattr(getattr(function, "typing_key", function), "__module__", "") != "_operator":
             return context.resolve_function_type(function, args, kws)
-        key = function, *args
-        if key not in _OPERATIONS:
-            _OPERATIONS[key] = context.resolve_function_type(function, args, kws)
-        return _OPERATIONS[key]
+        return operation_type(function, *args)
 
     own = copy.copy(context)
     own.resolve_value_type, own.resolve_function_type = value_type, function_type

@@ -70,10 +70,9 @@ def _allocator(is_zeroed: bool) -> Any:
     return allocate
 
 
-#: By the identity of what they stand for, since a kernel's other globals may not be hashable.
-STAND_INS = {
-    id(min): _extreme(operator.lt),
-    id(max): _extreme(operator.gt),
-    id(np.empty): _allocator(is_zeroed=False),
-    id(np.zeros): _allocator(is_zeroed=True),
+STAND_INS: dict[Any, Any] = {
+    min: _extreme(operator.lt),
+    max: _extreme(operator.gt),
+    np.empty: _allocator(is_zeroed=False),
+    np.zeros: _allocator(is_zeroed=True),
 }
