@@ -16,6 +16,7 @@ from ..._solvers.supports import DEPENDENT
 from ..._typing import Bools, Floats, Ints
 from ...candidates import Search, Spaces
 from ...candidates.supports import SupportFits, Terms
+from ...design.dense import submatrix
 from ...design.storage import MAX_DENSE, slices
 from ...design.threads import interruptible
 from ...grouping import Groups
@@ -48,6 +49,7 @@ class GroupFits(SupportFits):
     traces: dict[int, float] = field(default_factory=dict)
     #: Gives the Gram matrix of the latent columns, from what the solver has at hand.
     read_gram: Callable[[], Floats] | None = field(default=None, init=False)
+    _last_root: tuple[int, tuple[Floats, bool]] | None = field(default=None, init=False)
 
     @cached_property
     def df(self) -> Floats:
@@ -135,6 +137,32 @@ class GroupFits(SupportFits):
             room = 1 - design.free_leverage[part]
             shares.append((room - (room - leverages) / left).max(axis=0, initial=0.0))
         return np.concatenate(shares)
+
+    def refine(self, index: int) -> None:
+        """Take a convex fit one Newton step further, which squares its error.
+
+        Its coefficients then show no trace of the route by which the solver came to it.
+        """
+        penalty, is_active = self.penalty, self._is_active[index]
+        if self.is_least_squares or penalty.concavity or not 0 < self._sizes[index] <= MAX_JACOBIAN:
+            return
+        bases, ranks = penalty.bases, penalty.bases.ranks[is_active]
+        at, firsts = np.flatnonzero(is_active.repeat(bases.ranks)), ranks.cumsum() - ranks
+        gram, xty = submatrix(self._latent_gram, at), np.atleast_2d(self._xty)[:, at]
+        thresholds, ridges = self.mus[index] * penalty.weights[is_active], penalty.ridges[is_active]
+
+        def slope(coefs: Floats) -> Floats:
+            norms = np.sqrt(np.add.reduceat((coefs**2).sum(axis=0), firsts)).clip(1e-150)
+            return xty - coefs @ gram - coefs * (thresholds / norms + ridges).repeat(ranks)
+
+        start = self.latent[index][:, at]
+        before = slope(start)
+        coefs = start + self._newton_step(index, gram, before)
+        # Where a group is about to leave, or the columns depend on each other, the step may fail.
+        if np.linalg.norm(slope(coefs)) < 0.1 * np.linalg.norm(before):
+            latent = np.zeros(self.latent.shape[1:])
+            latent[:, at], self.coefs = coefs, self.coefs.copy()
+            self.coefs[index] = bases.collect(bases.to_columns(latent))[1]
 
     def describe(self) -> dict[str, NDArray[Any]]:
         if not (self.penalty.bases.sizes > 1).any():
@@ -234,6 +262,11 @@ class GroupFits(SupportFits):
 
     def _inverse_root(self, index: int) -> tuple[Floats, bool]:
         """Return a root of the inverse Hessian, and whether it has the penalty's concavity."""
+        if self._last_root is None or self._last_root[0] != index:
+            self._last_root = index, self._compute_root(index)
+        return self._last_root[1]
+
+    def _compute_root(self, index: int) -> tuple[Floats, bool]:
         (posed, points), size = self._posed, self._sizes[index]
         hessian, entries = np.zeros((size, size)), np.empty(size, np.intp)
         fill = partial(
@@ -245,6 +278,13 @@ class GroupFits(SupportFits):
         except np.linalg.LinAlgError:  # a saddle point, or columns that depend on each other
             fill(False, hessian, entries)
             return interruptible(inverse_root, hessian + RIDGE * np.eye(size)), False
+
+    def _newton_step(self, index: int, gram: Floats, slope: Floats) -> Floats:
+        """Divide `slope` (tasks, active columns) by the Hessian; `gram` is those columns'."""
+        if self._is_lasso:  # which needs no kernel
+            return interruptible(np.linalg.solve, gram + RIDGE * np.eye(len(gram)), slope.T).T
+        root = self._inverse_root(index)[0]
+        return slope @ root @ root.T
 
     def _trace(self, index: int) -> float:
         if index not in self.traces:

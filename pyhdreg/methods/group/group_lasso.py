@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from ...design import LeastSquares
 from ...grouping import Groups, resolve_groups
 from ...grouping.strategies import fixed_groups
 from ...rules import Rule
+from ...rules.base import Selection
 from ..arguments import read_choice
 from ..linear import SparseMethod
 from .bi_level import BI_LEVEL, trace_bi_level
@@ -37,7 +38,7 @@ class GroupPenalized(GroupOptions, SparseMethod):
         The largest violation of a group's optimality condition, as a share of its threshold. For a
         convex penalty the duality gap is at most twice this share of the objective. Concave
         penalties are solved to a hundredth of it, and those that select within groups until a step
-        is shorter than that. The default moves predictions by about 10⁻⁶ of the spread of y.
+        is shorter than that. Under the convex penalty, a Newton step refines the fit that is kept.
 
     Attributes
     ----------
@@ -65,6 +66,11 @@ class GroupPenalized(GroupOptions, SparseMethod):
         for fits in trace_groups(self, problem, penalty, levels, n_groups, self._tolerance()):
             fits.partition = groups
             yield fits.refitted() if self.refit else fits
+
+    def _finish(self, fits: Any, selection: Selection) -> Self:
+        if isinstance(fits, GroupFits):
+            fits.refine(selection.index)
+        return super()._finish(fits, selection)
 
 
 @dataclass(eq=False, repr=False)

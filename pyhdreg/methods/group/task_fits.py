@@ -37,6 +37,13 @@ class TaskFits(GroupFits, RowFits):
 
         return diagonal
 
+    def _newton_step(self, index: int, gram: Floats, slope: Floats) -> Floats:
+        _, inverse, directions, root = self._woodbury(index)
+        shared = inverse @ slope.T
+        radial = root @ (root.T @ self._sum_groups(index, (directions * shared).sum(axis=1)))
+        ranks = self.penalty.bases.ranks[self._is_active[index]]
+        return (shared + inverse @ (directions * radial.repeat(ranks)[:, None])).T
+
     def _woodbury(self, index: int) -> tuple[Floats, Floats, Floats, Floats]:
         """Return c + ridge, the inverse, the rows √c·u, and a root of the capacitance's inverse."""
         penalty, is_active = self.penalty, self._is_active[index]

@@ -73,6 +73,17 @@ def test_the_default_tol_changes_no_choice_and_hardly_a_prediction(penalty, shap
     assert_allclose(fit.predict(d.X), exact.predict(d.X), atol=1e-3 * d.y.std())
 
 
+@pytest.mark.parametrize("kind", ["columns", "groups", "tasks"])
+@pytest.mark.parametrize("l2", [0.0, 0.1])
+def test_the_fit_that_is_kept_is_refined(kind, l2):
+    d = simulation(1, 60, 200, n_signals=4, rho=0.8, group_size=4)
+    y = np.column_stack([d.y, d.y + d.X[:, 0]]) if kind == "tasks" else d.y
+    model = hd.MultiTaskLasso() if kind == "tasks" else hd.GroupLasso()
+    model.set_params(l2=l2, **({"groups": d.groups} if kind == "groups" else {}))
+    coef = model.fit(d.X, y).coef_
+    assert_allclose(coef, model.set_params(tol=1e-11).fit(d.X, y).coef_, rtol=0, atol=1e-7)
+
+
 @pytest.mark.parametrize("form", ["gram", "rows", "sparse"])
 @pytest.mark.parametrize("first", [0, 1], ids=["all levels", "one dropped"])
 @pytest.mark.parametrize("options", [{}, {"fit_intercept": False}, {"unpenalized": [0]}], ids=str)
