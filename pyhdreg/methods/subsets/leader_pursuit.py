@@ -55,7 +55,7 @@ class LeaderPursuit(SparseMethod):
         A number fixes the most columns in the model; an array is the grid that the rule chooses
         from. By default, if there are n − 1 columns or more, candidates have up to n/2 of them,
         and no more than n observations can identify. The search ends when it finds only what pure
-        noise would give, or at 1000 columns; the full model, of up to 4000, then comes last.
+        noise would give, or at 1000 columns. Past 500, the full model (of up to 4000) comes last.
     select : str or Rule
         The rule that chooses the size. "auto" is LinSelect, checked by cross-validation if the
         signal looks weak or dense.
@@ -102,6 +102,9 @@ class LeaderPursuit(SparseMethod):
         room = _reach(design, search.groups) if levels is None else int(levels["size"][-1])
         room = min(room, design.max_rank, self._size_cap(design))
         size, cap = 0, min(room, MAX_SIZE)
+        has_full = MAX_SIZE < room == design.max_rank and search.can_fit_all
+        if has_full and levels is not None:  # it needs no search
+            cap = min(cap, int(levels["size"][levels["size"] < room].max(initial=0)))
         while size < cap and not search.is_finished:
             if levels is None and len(groups) > _FEW_GROUPS and search.is_futile(size):
                 break
@@ -111,17 +114,25 @@ class LeaderPursuit(SparseMethod):
             size = size if 1.1 * size < cap else cap  # a last small step would cost as much again
             search.prepare(size if levels is None else cap)
             search.settle(size)
-        if size == MAX_SIZE < room == design.max_rank and not search.is_finished:
-            search.add_full_model()
-        yield self._candidates(search, room, levels, complete=True)
+        has_full &= levels is not None or (2 * size >= MAX_SIZE and not search.is_finished)
+        yield self._candidates(search, cap, levels, complete=True, has_full=has_full)
 
     def _candidates(
-        self, search: Pursuit, cap: int, levels: Levels | None, complete: bool
+        self,
+        search: Pursuit,
+        cap: int,
+        levels: Levels | None,
+        complete: bool,
+        has_full: bool = False,
     ) -> SearchedFits:
         groups, sizes = search.groups, search.improving(cap)
+        best = search.best
+        if has_full:
+            rank = search.problem.design.max_rank
+            sizes, best = np.append(sizes, rank), best | {rank: np.flatnonzero(groups.sizes)}
         if levels is not None:
             sizes = sizes[np.searchsorted(sizes, levels["size"], side="right") - 1]
-        chosen = [search.best[size] for size in sizes.tolist()]
+        chosen = [best[size] for size in sizes.tolist()]
         counts, every = np.array([len(some) for some in chosen]), np.concatenate(chosen)
         columns, at = np.unique(groups.members[groups.entries(every)], return_inverse=True)
         supports = np.zeros((len(chosen), columns.size), bool)

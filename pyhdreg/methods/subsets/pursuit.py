@@ -49,12 +49,11 @@ class Pursuit:
         if design.p <= min(_POOL, 2 * design.n, _SHARE_FOR_GRAM * size):
             _ = design.whole_gram
 
-    def add_full_model(self) -> None:
-        """Make all the groups a candidate, if they leave residuals and are not too many."""
+    @property
+    def can_fit_all(self) -> bool:
+        """Whether all the columns leave residuals, and are few enough for their Gram matrix."""
         design = self.problem.design
-        if design.p <= _POOL and design.live.size < design.n - design.n_free:
-            self.best[design.max_rank] = np.flatnonzero(self.groups.sizes)
-            self._rss[design.max_rank] = 0.0  # it is only compared with those of smaller sets
+        return design.p <= _POOL and design.live.size < design.n - design.n_free
 
     def settle(self, size: int) -> None:
         """Run rounds at one size until the support repeats."""
