@@ -1,6 +1,7 @@
 """The record of a method's candidates, which holds no copy of X."""
 
 import copy
+import math
 from collections.abc import Iterator
 from dataclasses import fields
 from functools import cached_property
@@ -217,11 +218,12 @@ def _fingerprint(problem: Problem) -> Floats:
     """Return a few positive numbers that other data would not share."""
     design = problem.design
     # Signed sums can be 0, so they are moved away from it.
-    shares = [2.0 + np.tanh(_tilted_sum(values)) for values in problem.fingerprint()]
+    shares = [2.0 + math.tanh(_tilted_sum(values)) for values in problem.fingerprint()]
     return np.array([design.n, design.p, _tilted_sum(design.scale), *shares])
 
 
 def _tilted_sum(values: Floats) -> float:
     """Sum with rising weights, of about unit norm, so that the order matters."""
-    count = values.size
+    if (count := values.size) == 1:
+        return float(values.item())
     return float(values.ravel() @ np.arange(1.0, count + 1)) / max(count, 1) ** 1.5

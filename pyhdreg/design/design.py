@@ -74,11 +74,10 @@ class Design:
         # Absorbed levels span the intercept, which is not counted twice.
         self._has_own_intercept = bool(fit_intercept and not free.n_levels)
         self.n_free = self._has_own_intercept + free.size
-        self.live = np.flatnonzero(left)
-        self.scale, self.unit = inverse_root(left), np.ones(self.p)
-        np.multiply(
-            self.scale, np.sqrt(squares / self.n) if standardize else 1.0, self.unit, where=left > 0
-        )
+        self.live = left.nonzero()[0]
+        self.scale = inverse_root(left)
+        spreads = np.sqrt(squares / self.n) if standardize else 1.0
+        self.unit = np.where(left > 0, self.scale * spreads, 1.0)
 
     @classmethod
     def of(
@@ -299,7 +298,7 @@ class Design:
             penalised = ~np.isin(columns, self.unpenalized)
             columns = np.concatenate([columns[penalised], self.unpenalized])
             values = np.concatenate([values[..., penalised], free], axis=-1)
-        order = np.argsort(columns)
+        order = columns.argsort()
         intercepts = mean - values @ self.centre[columns]
         if self.features.is_centred and self.features.whole is None:
             intercepts = np.zeros_like(intercepts)  # they are rounding errors

@@ -39,8 +39,8 @@ class Unpenalized:
     ) -> None:
         self.n_levels = self.size = 0
         self.basis: Floats = np.empty((0, root.size))
-        self._scale = inverse_root(squares[columns])
-        self._dummies = self._others = np.flatnonzero(self._scale)
+        self._scale = inverse_root(squares[columns]) if columns.size else squares[:0]
+        self._dummies = self._others = self._scale.nonzero()[0]
         self._to_others = np.empty((0, self._others.size))
         if not self._others.size:
             return
@@ -138,7 +138,7 @@ class Unpenalized:
 
 def inverse_root(squares: Floats) -> Floats:
     """Return 1/√squares, and 0 for 0."""
-    return np.divide(1.0, np.sqrt(squares), out=np.zeros(squares.size), where=squares > 0)
+    return 1.0 / np.sqrt(np.where(squares > 0, squares, np.inf))
 
 
 def _largest_factor(features: Features, columns: Ints) -> tuple[Ints, Ints]:

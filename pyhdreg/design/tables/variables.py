@@ -4,6 +4,7 @@
 """
 
 import re
+import sys
 import unicodedata
 import warnings
 from collections.abc import Callable, Hashable
@@ -120,7 +121,9 @@ def refuse_r_remnants(
     if matrix.dtype != np.float64:
         return
     # Read as a double, any count is subnormal.
-    tiny = np.finfo(np.float64).tiny
+    tiny = sys.float_info.min
+    if matrix.shape[1] == 1 and abs(matrix[0, 0]) >= tiny:
+        return
     largest = np.abs(matrix[:: 1 + matrix.size // _VALUES_SAMPLED]).max(axis=0)
     for j in np.flatnonzero((largest > 0) & (largest < tiny)).tolist():
         if not (np.abs(matrix[:, j]) >= tiny).any():

@@ -22,11 +22,11 @@ class Knots(NamedTuple):
 
     def trimmed(self) -> "Knots":
         """Drop the columns that no knot uses."""
-        is_used = (self.coefs != 0).any(axis=0)
-        if is_used.all():
+        coefs = self.coefs
+        used = (coefs[0] if len(coefs) == 1 else (coefs != 0).any(axis=0)).nonzero()[0]
+        if used.size == self.columns.size:
             return self
-        coefs = self.coefs.compress(is_used, 1)
-        return Knots(self.alphas, self.columns[is_used], coefs, self.complete)
+        return Knots(self.alphas, self.columns[used], coefs.take(used, 1), self.complete)
 
     def thinned(self, ratio: float) -> "Knots":
         """Keep the first knot in each fall of α by `ratio`, and the last of all."""
@@ -46,9 +46,9 @@ class Knots(NamedTuple):
     def at(self, alphas: Floats) -> "Knots":
         """Evaluate the path at those of some decreasing penalties that it reaches."""
         reached = within_reach(alphas, self.alphas[-1])
-        at = (-self.alphas).searchsorted(-reached)
-        coefs = self.coefs[at] if (self.alphas[at] == reached).all() else self.coefs_at(reached)
-        return Knots(reached, self.columns, coefs, self.complete).trimmed()
+        if reached.size == 1 and reached[0] == self.alphas[-1]:
+            return Knots(reached, self.columns, self.coefs[-1:].copy(), self.complete).trimmed()
+        return Knots(reached, self.columns, self.coefs_at(reached), self.complete).trimmed()
 
 
 def end_to_end(paths: list[Knots]) -> Knots:

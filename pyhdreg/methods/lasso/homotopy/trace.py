@@ -105,11 +105,13 @@ def _extend(knots: Knots, follower: Follower, size: int, goal: Goal | None) -> t
         start = knots.take(slice(-1, None)).trimmed()
         if not working.is_whole:
             # After a failed check the working set only grows, so the loop ends.
-            kept = working.columns if is_retry else np.append(start.columns, follower.members)
+            in_use = np.concatenate([start.columns, follower.members])
             # Several candidates for each place make a failed check, and so a wasted pass, rare.
             places = max(min(size, follower.max_rank) - start.columns.size, 0)
             extra = int(places * (2 if working.is_short else 3.5)) + 48
-            working.choose(kept, extra // 3 if is_retry else extra)
+            working.choose(
+                working.columns if is_retry else in_use, extra // 3 if is_retry else extra
+            )
         if working.is_whole:
             size = max(size, min(follower.pause, follower.max_size))
         found, status = follower.follow(start, size)

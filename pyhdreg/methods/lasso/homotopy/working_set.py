@@ -67,7 +67,9 @@ class WorkingSet(ABC):
 
     def for_pivoting(self) -> Columns:
         """Return the columns as the kernels of block pivoting read them."""
-        return Columns(self.matrix, np.empty((0, 0), np.int16), np.empty((0, 0)))
+        return Columns(
+            np.ascontiguousarray(self.matrix), np.empty((0, 0), np.int16), np.empty((0, 0))
+        )
 
     def check_kkt(self, knots: Knots) -> int:
         """Count the knots before the first at which a column outside should enter."""
@@ -206,7 +208,8 @@ class Values(WorkingSet):
             self._rounded = self._rounded.take(at, 0)
         else:
             self._rounded = np.empty((chosen.size, n + -n % SHORTS), np.int16)
-        for part in blocks(new.size, 16 * n, least=256):
+        is_remote = design.features.storage.is_remote
+        for part in blocks(new.size, 32 * n, least=new.size if is_remote else 128):
             block = design.columns(chosen[new[part]], order="K")
             by_row = block.flags.c_contiguous
             block = np.ascontiguousarray(block if by_row else block.T)
