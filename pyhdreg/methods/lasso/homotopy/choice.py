@@ -15,7 +15,7 @@ _TINY = 2**15
 # So many columns enter one by one within a fraction of a second.
 _QUICK_KNOTS = 512
 # Up to so many rows, pivoting on a wide design costs less than its working sets' Gram matrices.
-_MAX_HEIGHT = 2000
+_MAX_HEIGHT = 4000
 # With no more stored values than this, a sparse design can be read whole at every α.
 _FEW_NONZEROS = 2**20
 
