@@ -148,7 +148,7 @@ class Descent:
         """Grow the working set; return how many more active columns it is good for."""
         widest = int(self.penalty.bases.ranks.max())
         expected = self.n_active + min(room, max(_LEAST_ROOM, widest))
-        if self.working.can_hold_all(expected):
+        if self.working.can_hold_all(expected, self.batch < _BATCH // 4):
             new = np.flatnonzero(self.is_outside)
         else:
             room = min(room, max(self.n_active // 2, _LEAST_ROOM, 3 * widest))

@@ -35,14 +35,17 @@ class WorkingSet:
         self.form: Form | None = None
         self._uses_whole_gram = wants_whole_gram(self.design, penalty.bases.members.size)
 
-    def can_hold_all(self, n_active: int) -> bool:
-        """Tell whether it is cheap to hold every group, with about `n_active` active columns."""
+    def can_hold_all(self, n_active: int, has_missed: bool) -> bool:
+        """Tell whether it is cheap to hold every group, with about `n_active` active columns.
+
+        If it `has_missed` a group that entered, it is likely to again, which wastes fits.
+        """
         design = self.design
         height = design.n * design.features.storage.density + 16
         size = self.penalty.bases.starts[-1] * (
             height if self._prefers_sparse(n_active) else design.n
         )
-        return bool(self._uses_whole_gram or size <= _SMALL)
+        return bool(self._uses_whole_gram or size <= _SMALL * (8 if has_missed else 1))
 
     def grow(self, new: Ints, n_active: int, allows_gram: bool) -> None:
         """Append groups, in the form that suits about `n_active` active columns."""
