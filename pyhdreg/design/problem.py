@@ -31,6 +31,8 @@ class Problem(ABC):
         more than a tenth of the rows, or ten, at their median weight.
         """
         weights = self.design.sqrt_weights**2
+        if self.data.features.weights is None:
+            return weights
         return np.minimum(weights, max(weights.size / 10, 10) * np.median(weights))
 
     @abstractmethod

@@ -6,6 +6,7 @@ response and nearly the same predictors.
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from .sparse import Sparse
 
 # Rows are compared in this many random directions, which keep distances to within about a third.
 _DIRECTIONS = 16
+# So many of the random numbers are drawn once: seeding costs as much as a small sketch.
+_KEPT = 2**14
 # With more rows per column than this, no linear model can follow single rows, and near copies are
 # not looked for. Two directions then suffice to find equal rows.
 _TALL = 10
@@ -172,11 +175,23 @@ def _sketch(features: Features, size: int) -> Floats:
     if (key := ("sketch", size)) not in features.cache:
         mean, squares = features.moments
         live = np.flatnonzero(squares > 1e-28 * features.rows.size * mean**2)
-        directions = np.random.default_rng(0).uniform(-(3**0.5), 3**0.5, (size, live.size))
-        directions *= np.sqrt(features.rows.size / max(live.size, 1) / squares[live])
+        count = size * live.size
+        draws = _kept_draws()[:count] if count <= _KEPT else _draws(count)
+        directions = draws.reshape(size, live.size) * np.sqrt(
+            features.rows.size / max(live.size, 1) / squares[live]
+        )
         points = features.storage.multiply(features.rows, live, mean[live], directions)
         features.cache[key] = points.T
     return features.cache[key]
+
+
+def _draws(count: int) -> Floats:
+    return np.random.default_rng(0).uniform(-(3**0.5), 3**0.5, count)
+
+
+@cache
+def _kept_draws() -> Floats:
+    return _draws(_KEPT)
 
 
 def _equal_rows(points: Floats) -> Ints:

@@ -135,6 +135,8 @@ class LinSelect(Rule):
         best = np.arange(len(fits)), table.argmin(axis=1)
 
         def on_best(values: Floats | float) -> Floats:
+            if isinstance(values, np.ndarray) and values.shape == table.shape[1:]:
+                return values[best[1]]
             return np.broadcast_to(values, table.shape)[best]
 
         scores = table[best]

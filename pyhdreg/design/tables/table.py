@@ -161,9 +161,10 @@ def _match(table: pd.DataFrame, labels: pd.Index) -> pd.DataFrame:
 
 def _refuse_unnamed(labels: pd.Index) -> None:
     """Refuse what pandas calls a column without a header, most often saved row numbers."""
-    if labels.inferred_type == "string" and (unnamed := labels.str.startswith("Unnamed: ")).any():
+    names = labels.tolist() if labels.inferred_type == "string" else []
+    if unnamed := [name for name in names if str(name).startswith("Unnamed: ")]:
         raise ValueError(
-            f"{_subject(labels[unnamed.argmax()])} had no name in its file. Read row numbers with "
+            f"{_subject(unnamed[0])} had no name in its file. Read row numbers with "
             "index_col=0 and skip a title with skiprows=, or else drop or rename the column."
         )
 

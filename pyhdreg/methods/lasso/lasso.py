@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,16 @@ from .knots import Knots
 
 # Below this share of alpha_max, rounding may show in a knot's KKT conditions.
 _EXACT = 1e-4
+
+
+@dataclass(kw_only=True, eq=False)
+class LassoFits(SupportFits):
+    """Fits whose columns are independent, unless by rounding, so that they need only be counted."""
+
+    @cached_property
+    def rough_df(self) -> Floats:
+        design = self.problem.design
+        return np.minimum(self.supports.sum(axis=1), design.max_rank) + float(design.n_free)
 
 
 @dataclass(eq=False, repr=False)
@@ -123,6 +134,8 @@ class Lasso(KnotMethod, BoundedLasso):
                 alphas, weights = fits.levels["alpha"], self._weights(problem)[fits.columns]
                 fits.use_kkt(alphas * (np.abs(fits.coefs) @ weights), alphas > _EXACT * alphas[0])
             yield fits
+
+    _fits_type = LassoFits
 
     def _check_size(self, problem: LeastSquares, rule: Rule | None) -> None:
         if self._bounds(problem.data.features.schema) is None:
