@@ -75,8 +75,8 @@ class Auto(Rule):
       every candidate. And the error is multiplied by exp(2·√(2·df)/n), two standard deviations of
       what df degrees of freedom gain on noise. For the first two the factor is exp(√(2·df)/n +
       2/d), as an error that rests on few residual directions d is often low by chance.
-      `KernelRidge` has the marginal likelihood instead, which sees how far a fit can swing between
-      the rows.
+    - `KernelRidge` and the spline also weigh in the marginal likelihood. A fit that overshoots
+      between or beyond the rows has that distance added to its error.
 
     Examples
     --------
