@@ -4,6 +4,7 @@ A new row needs no new test: only an entry in `variables` for any new name in it
 """
 
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from scipy import sparse
 import pyhdreg as hd
 from tests.parity.migration_guide import CALLS, DIFFERENCES, SHAPES, in_r, tables, variables
 
-# The group solver's default `tol`, and the precision of LINselect's root finder, are 1e-6 or less.
+# The precision of LINselect's root finder is 1e-6 or less.
 TOLERANCE = 1e-6
 
 
@@ -29,7 +30,9 @@ def numbers(result):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("row", tables()[CALLS], ids=lambda row: row[0].strip("`"))
-def test_both_sides_of_a_row_agree(row, shape):
+def test_both_sides_of_a_row_agree(row, shape, monkeypatch):
+    for name in "GroupLasso", "MultiTaskLasso":  # run to convergence, as R's side is
+        monkeypatch.setattr(hd, name, partial(getattr(hd, name), tol=1e-7))
     r_code, python_code = (re.fullmatch("`([^`]+)`", cell)[1] for cell in row[:2])
     theirs = in_r(f"numbers({r_code})", shape)
     ours = numbers(eval(python_code, {"hd": hd, "np": np, **variables(shape)}))
