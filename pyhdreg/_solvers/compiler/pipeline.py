@@ -83,18 +83,22 @@ class _Lowering(typed_passes.NativeLowering):
         state.library = library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
         library.enable_object_caching()
         super().run_pass(state)
+        # These would keep every object of the translation, for the garbage collector to go over.
+        state.cr = state.cr._replace(call_helper=None)
+        state.cr.fndesc.typemap = state.cr.fndesc.calltypes = None
         if is_part:  # numba finds a function by its entry point: any built-in of its own will do
             state.cr = state.cr._replace(cfunc=library.__sizeof__)
             state.targetctx.insert_user_function(state.cr.cfunc, state.cr.fndesc, [library])
         return True
 
 
-# The last two only speed up closures and expressions of whole arrays, which kernels avoid.
+# Those dropped serve closures and expressions of arrays, which kernels avoid, and `inspect_types`.
 _REPLACED = {
     typed_passes.NopythonTypeInference: _Typing,
     typed_passes.NativeLowering: _Lowering,
     untyped_passes.InlineClosureLikes: None,
     typed_passes.NopythonRewrites: None,
+    typed_passes.AnnotateTypes: None,
 }
 
 
