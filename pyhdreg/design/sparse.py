@@ -169,7 +169,11 @@ class Sparse(Storage):
 
 
 def _arrays(matrix: Any) -> tuple[Any, Any, Any]:
-    return matrix.data, matrix.indices, matrix.indptr
+    """Return read-only views, as a worker's arrays are, so that kernels compile for one kind."""
+    views = matrix.data.view(), matrix.indices.view(), matrix.indptr.view()
+    for view in views:
+        view.flags.writeable = False
+    return views
 
 
 def _add_products(by_column: Any, mass: Floats, by_row: Any, out: Floats) -> None:
