@@ -46,7 +46,7 @@ def choose_follower(
 
 
 def _is_squarish(design: Design) -> bool:
-    """Tell whether a long path would use enough of the columns to repay their Gram matrix."""
+    """Tell whether a long path would use so many of the columns that all may be held."""
     return design.p <= min(1.5 * design.n, 2000)
 
 
@@ -62,7 +62,7 @@ def _form(design: Design, n_candidates: int, is_short: bool) -> type[WorkingSet]
     """Choose how to hold the columns for block pivoting, if so many may enter."""
     storage, n, p = design.features.storage, design.n, design.p
     if not storage.is_sparse:
-        is_wide = n < min(p, _MAX_HEIGHT) and not _is_squarish(design)
+        is_wide = n <= min(p, _MAX_HEIGHT) and not (_is_squarish(design) and design.has_whole_gram)
         uses_few = is_short and p > 128 and n * p <= 4 * BLOCK and not design.has_whole_gram
         return Values if is_wide or uses_few else Products
     is_light = max(storage.nbytes // 8, 32 * n) <= _FEW_NONZEROS and design.n_free <= 8
