@@ -40,6 +40,12 @@ def wide(rng: np.random.Generator, shrink: float, count: int = 20) -> Draw:
     return _noisy(rng, X, X[:, rng.choice(X.shape[1], count, replace=False)].sum(axis=1))
 
 
+def many_signals(rng: np.random.Generator, shrink: float) -> Draw:
+    """500×5000, with 100 coefficients of 1."""
+    X = rng.standard_normal((int(500 / shrink), int(5000 / shrink)))
+    return _noisy(rng, X, X[:, :100].sum(axis=1))
+
+
 def responses(rng: np.random.Generator, shrink: float, p: int = 5000) -> Draw:
     """200×5000, and 1,000 responses that each have 5 coefficients of 1."""
     X = rng.standard_normal((200, p))
@@ -64,6 +70,7 @@ CORNERS = {
     "dense-pursuit": (dense, _together(hd.LeaderPursuit)),
     "factor-lasso": (factor, _together(hd.Lasso)),
     "factor-group": (factor, _together(hd.GroupLasso)),
+    "many-signals-mcp": (many_signals, _together(hd.MCP)),
     "wide-spike-slab": (wide, _together(hd.SpikeSlab)),
     "wide-dantzig": (partial(wide, count=10), _together(hd.Dantzig)),
     "wide-best-of": (wide, _together(hd.BestOf)),

@@ -131,7 +131,7 @@ class GroupBases:
         solver.add_squared_norms(self.layout, self.members, self.transforms, products, work, out)
         for group, entries, parts in self._factors:
             rows = products.take(self.columns[entries], -1).reshape(-1, parts.shape[1]).T
-            squares = factors.to_latent(parts, rows, self.ranks[group]) ** 2
+            squares = factors.to_latent(parts, rows, np.empty_like(rows[: self.ranks[group]])) ** 2
             out[:, group] = squares.sum(axis=0).reshape(len(out), -1).sum(axis=1)
         return np.sqrt(out, out=out)
 
@@ -173,7 +173,7 @@ class GroupBases:
             if backward:
                 out[entries] = factors.to_columns(parts, rows[latent])
             else:
-                out[latent, :width] = factors.to_latent(parts, rows[entries], self.ranks[group])
+                factors.to_latent(parts, rows[entries], out[latent, :width])
                 out[latent, width:] = 0.0
         return out
 

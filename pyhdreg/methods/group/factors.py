@@ -10,6 +10,7 @@ import numpy as np
 from ..._solvers.supports import DEPENDENT
 from ..._typing import Floats, Ints
 from ...design.design import Design
+from ...design.storage import blocks
 
 #: With fewer columns, a full matrix costs no more.
 MANY_LEVELS = 128
@@ -34,10 +35,11 @@ def whiten(design: Design, columns: Ints) -> tuple[Floats, Ints, Floats]:
     return parts, ranks, lengths
 
 
-def to_latent(parts: Floats, rows: Floats, rank: int) -> Floats:
-    """Multiply `rows` by a factor's matrix."""
-    out = parts[1:3, :rank].T @ (parts[3:] @ rows)
-    out += parts[0, :rank, None] * rows[:rank]
+def to_latent(parts: Floats, rows: Floats, out: Floats) -> Floats:
+    """Write a factor's matrix times `rows` to `out`, in pieces that stay in the cache."""
+    mixed, (scales, left) = parts[3:] @ rows, np.split(parts[:3, : len(out)].T, [1], axis=1)
+    for some in blocks(len(out), 64 * rows.shape[1]):
+        out[some] = scales[some] * rows[: len(out)][some] + left[some] @ mixed
     return out
 
 

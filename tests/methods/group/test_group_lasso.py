@@ -305,6 +305,15 @@ def test_newton_steps_need_no_gram_matrix_of_the_active_set(form, monkeypatch):
     assert GroupProblem(d.X, d.y, d.groups).violations(path).max() < 2e-7
 
 
+def test_one_rise_of_gcv_does_not_end_the_grid():
+    d = simulation(2, 80, 200, n_signals=16, snr=1000, rho=0)
+    path = hd.GroupLasso().path(d.X, d.y)
+    coefs = path.coefs.toarray()
+    left = 79 - np.count_nonzero(coefs, axis=1)
+    gcv = np.var(d.y - coefs @ d.X.T, axis=1) / left**2
+    assert left[-1] <= 20 or gcv[-1] > gcv[path.alphas >= 2 * path.alphas[-1]][-1]
+
+
 def test_a_tuned_fit_stops_early():
     d = simulation(5, 400, 300, n_signals=2, group_size=3)
     fit = hd.GroupLasso(d.groups).fit(d.X, d.y)
