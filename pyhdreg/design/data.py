@@ -161,6 +161,12 @@ class Data:
         """The number of rows in use."""
         return len(self.y)
 
+    @property
+    def n_units(self) -> int:
+        """The number of things that can be held out singly: the clusters, or else the rows."""
+        clusters = self.features.clusters
+        return self.n if clusters is None else int(clusters.max()) + 1
+
     def was_centred(self) -> bool:
         """Tell whether y and every column have mean 0, to the precision of float32."""
         features, tolerance = self.features, 1e-6

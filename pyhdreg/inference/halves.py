@@ -52,16 +52,11 @@ def free_columns(estimator: Any, schema: Schema) -> Ints:
     return estimator._free_columns(schema) if is_linear else np.empty(0, np.intp)
 
 
-def count_units(data: Data) -> int:
-    """Count the clusters, or else the rows."""
-    return data.n if data.features.clusters is None else int(data.features.clusters.max()) + 1
-
-
 def random_halves(
     estimator: Any, data: Data, n_pairs: int, random_state: int | None
 ) -> Iterator[list[Data]]:
     """Yield disjoint halves of the clusters or rows, alike in their shares of classes or events."""
-    if (count := count_units(data)) < _LEAST_UNITS:
+    if (count := data.n_units) < _LEAST_UNITS:
         raise ValueError(f"Halving needs {_LEAST_UNITS} rows or clusters or more, but got {count}.")
     units = np.arange(data.n) if data.features.clusters is None else data.features.clusters
     family, rng = family_of(estimator), np.random.default_rng(random_state)

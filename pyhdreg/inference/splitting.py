@@ -13,7 +13,7 @@ from ..design import Data, Design, Features
 from ..design.threads import in_parallel
 from ..methods.likelihood.losses import Binomial, PartialLikelihood
 from .drop_one import drop_one
-from .halves import count_units, family_of, free_columns, random_halves, read_for, select
+from .halves import family_of, free_columns, random_halves, read_for, select
 from .multiplicity import aggregate, warn_of_gaps
 from .nodewise import clear_fits
 from .questions import chosen_groups
@@ -118,7 +118,7 @@ def _size(estimator: Any, data: Data, n_selected: int | None) -> int:
     n_free = free_columns(estimator, data.features.schema).size
     size = getattr(estimator, "max_features", None) if n_selected is None else n_selected
     if size is None:
-        size = min(count_units(data), data.n - 2 * n_free) // _ROWS_PER_COLUMN
+        size = min(data.n_units, data.n - 2 * n_free) // _ROWS_PER_COLUMN
         loss = family._loss(data) if (family := family_of(estimator)) is not None else None
         if isinstance(loss, Binomial | PartialLikelihood):
             counts = np.bincount(loss.strata(data))

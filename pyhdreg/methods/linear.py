@@ -130,9 +130,8 @@ class LinearModel(Estimator):
     def _adopt(self, fits: Any, index: int) -> None:
         assert isinstance(self.path_, LinearPath)
         self.coef_, self.intercept_ = self.path_[index]
-        self.support_ = (self.coef_ if self.coef_.ndim == 1 else self.coef_.any(axis=0)).nonzero()[
-            0
-        ]
+        is_used = self.coef_ if self.coef_.ndim == 1 else self.coef_.any(axis=0)
+        self.support_ = is_used.nonzero()[0]
 
     def _check_and_predict(self, features: Features) -> Floats:
         if not hasattr(self, "coef_"):

@@ -8,7 +8,6 @@ from ..candidates.significance import is_better
 from .base import Selection
 from .cross_validation import CrossValidation
 from .linselect import LinSelect
-from .resampling import count_units
 
 
 class _OneRowPerCluster(LinSelect):
@@ -16,7 +15,7 @@ class _OneRowPerCluster(LinSelect):
 
     def _spaces(self, fits: LeastSquaresFits) -> Spaces:
         spaces = super()._spaces(fits)
-        n = max(spaces.n * count_units(fits) // fits.problem.design.n, 6)
+        n = max(spaces.n * fits.problem.data.n_units // fits.problem.design.n, 6)
         return replace(spaces, n=n, max_dim=min(spaces.max_dim, n - 5))
 
 

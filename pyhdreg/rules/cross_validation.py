@@ -15,7 +15,7 @@ from .._typing import Ints
 from ..candidates import Candidates
 from ..design import Data
 from .base import Rule, Selection
-from .resampling import Resampling, Split, count_units, rows_of
+from .resampling import Resampling, Split, rows_of
 
 
 @dataclass(eq=False, repr=False)
@@ -92,7 +92,7 @@ class CrossValidation(Resampling):
         folds = splitters.KFold if strata is None else splitters.StratifiedKFold
         if clusters is not None:
             folds = splitters.GroupKFold if strata is None else splitters.StratifiedGroupKFold
-            count = min(count, max(count_units(fits), 2))
+            count = min(count, max(data.n_units, 2))
         self._require_units(fits, count)
         if clusters is None and strata is not None and np.bincount(strata)[strata].min() < count:
             # scikit-learn warns of, or refuses, a stratum with fewer rows than there are folds.

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
 from ..candidates import Candidates
-from .resampling import Resampling, Split, count_units, rows_of
+from .resampling import Resampling, Split, rows_of
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +46,7 @@ class HoldOut(Resampling):
         )
         self._require_units(fits, math.ceil(2 / (1 - share) - 1e-9))
         _, test = train_test_split(
-            np.arange(count_units(fits)),
+            np.arange(fits.problem.data.n_units),
             test_size=float(share),
             shuffle=self.shuffle,
             random_state=self._seed(fits),
@@ -78,7 +78,7 @@ class LeaveQOut(Resampling):
         q = int(check_scalar(self.q, "q", Integral, min_val=1))
         count = check_scalar(self.max_splits, "max_splits", Integral, min_val=1)
         self._require_units(fits, q + 2)
-        n = count_units(fits)
+        n = fits.problem.data.n_units
         if math.comb(n, min(q, n - q, 64)) <= count:
             held = set(itertools.combinations(range(n), q))
         else:

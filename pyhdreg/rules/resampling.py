@@ -100,19 +100,13 @@ class Resampling(Rule, ABC):
     def _require_units(self, fits: Candidates, needed: int) -> None:
         if fits.problem.data.features.clusters is None:
             self._require_rows(fits, needed)
-        elif (count := count_units(fits)) < needed:
+        elif (count := fits.problem.data.n_units) < needed:
             raise ValueError(
                 f"These splits need at least {needed} clusters, but clusters names {count}."
             )
 
     def _seed(self, fits: Candidates) -> int | None:
         return fits.method.random_state if self.random_state is None else self.random_state
-
-
-def count_units(fits: Candidates) -> int:
-    """Count what can be held out by itself: the clusters, or else the rows."""
-    clusters = fits.problem.data.features.clusters
-    return fits.problem.design.n if clusters is None else int(clusters.max()) + 1
 
 
 def rows_of(fits: Candidates, held: Ints) -> Split:
