@@ -89,6 +89,7 @@ class NewtonPath:
         self, design: Design, terms: Terms, penalty: Penalty, start: Floats, tol: float
     ) -> None:
         self.design, self.terms, self.penalty, self.root_n = design, terms, penalty, design.n**0.5
+        self._is_tall = design.n > 10 * design.p
         self.working = working = WorkingSet(design, terms, penalty)
         working.add(np.flatnonzero(penalty.is_forced))
         posed, n_tasks, is_squared = working.posed, len(terms.y), terms.kind == GAUSSIAN
@@ -138,9 +139,8 @@ class NewtonPath:
         A concave penalty is led down to them by `grid`, to find the minimum that its path would.
         """
         if not self.penalty.concavity:
-            is_tall = self.design.n > 10 * self.design.p
-            ratio = _TALL_LEAD_RATIO if is_tall else _LEAD_RATIO
-            end = 1.0 if is_tall and not alphas[0] else _LEAD_END
+            ratio = _TALL_LEAD_RATIO if self._is_tall else _LEAD_RATIO
+            end = 1.0 if self._is_tall and not alphas[0] else _LEAD_END
             grid = grid[0] * ratio ** np.arange(1, np.log(end) / np.log(ratio))
         lead = grid[grid > alphas[0] * (1 + 1e-9)]
         alphas = np.append(lead, alphas)
@@ -192,7 +192,8 @@ class NewtonPath:
         ranks, candidates = self.penalty.ranks, np.isfinite(self.penalty.weights)
         candidates[working.groups] = False
         width = int(ranks[candidates].sum())
-        if ranks.sum() * self.design.n <= _SMALL or width <= _LEAST_COLUMNS:
+        needs_all = self._is_tall and not path.mus[done] and self.alpha_max > 0
+        if needs_all or ranks.sum() * self.design.n <= _SMALL or width <= _LEAST_COLUMNS:
             groups = np.flatnonzero(candidates)
         else:
             active = np.count_nonzero(path.coefs[done - 1]) // working.n_tasks
