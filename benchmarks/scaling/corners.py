@@ -35,7 +35,7 @@ def factor(rng: np.random.Generator, shrink: float) -> Draw:
 
 
 def wide(rng: np.random.Generator, shrink: float, count: int = 20) -> Draw:
-    """2000×20000, with `count` coefficients of 1."""
+    """2000×20000, with 20 coefficients of 1; for `Dantzig`, 10."""
     X = rng.standard_normal((int(2000 / shrink), int(20_000 / shrink)))
     return _noisy(rng, X, X[:, rng.choice(X.shape[1], count, replace=False)].sum(axis=1))
 
@@ -46,10 +46,10 @@ def many_signals(rng: np.random.Generator, shrink: float) -> Draw:
     return _noisy(rng, X, X[:, :100].sum(axis=1))
 
 
-def responses(rng: np.random.Generator, shrink: float, p: int = 5000) -> Draw:
-    """200×5000, and 1,000 responses that each have 5 coefficients of 1."""
-    X = rng.standard_normal((200, p))
-    supports = [rng.choice(p, 5, replace=False) for _ in range(max(int(1000 / shrink), 2))]
+def responses(rng: np.random.Generator, shrink: float) -> Draw:
+    """200×500, and 1,000 responses that each have 5 coefficients of 1."""
+    X = rng.standard_normal((200, 500))
+    supports = [rng.choice(500, 5, replace=False) for _ in range(max(int(1000 / shrink), 2))]
     return _noisy(rng, X, X[:, supports].sum(axis=2))
 
 
@@ -76,12 +76,10 @@ CORNERS = {
     "wide-best-of": (wide, _together(hd.BestOf)),
     "responses": (responses, _together(hd.Lasso)),
     "responses-loop": (responses, _in_a_loop),
-    "responses-500": (partial(responses, p=500), _together(hd.Lasso)),
-    "responses-500-loop": (partial(responses, p=500), _in_a_loop),
 }
 
 
-def measure(name: str, shrink: float = 1.0) -> str:
+def measure(name: str, shrink: float = 1.0) -> dict[str, str]:
     """Fit once on a twentieth of the size, to load the kernels, and once against the clock."""
     draw, fit = CORNERS[name]
     fit(*draw(np.random.default_rng(1), 20)[:2])
@@ -91,7 +89,13 @@ def measure(name: str, shrink: float = 1.0) -> str:
     seconds = perf_counter() - start
     risk = np.mean((np.column_stack([f.predict(X) for f in fits]) - mean.reshape(len(y), -1)) ** 2)
     kept = sum(np.count_nonzero(f.coef_) for f in fits)
-    return f"{name}: {seconds:.2f} s, {kept} coefficients, risk {risk:.6g}"
+    return {
+        "Fit": name,
+        "Input": getattr(draw, "func", draw).__doc__,
+        "Time": f"{seconds:.3g} s",
+        "Coefficients": str(kept),
+        "Risk": f"{risk:.4g}",
+    }
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -101,7 +105,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--shrink", type=float, default=1.0, help="divide the large sizes by this")
     options = parser.parse_args(arguments)
     for name in options.corners:
-        print(measure(name, options.shrink), flush=True)
+        print(*measure(name, options.shrink).values(), sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

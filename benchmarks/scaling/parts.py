@@ -12,7 +12,7 @@ from scipy import sparse
 
 import pyhdreg as hd
 from benchmarks import Adelie, Python, R
-from benchmarks.scaling import data
+from benchmarks.scaling import corners, data
 from benchmarks.scaling.meters import passes, peak_bytes, seconds, seconds_and_wait
 from pyhdreg.design import read_features
 from vignettes._tables import markdown_table
@@ -234,7 +234,21 @@ def long_calls(shrink: int) -> str:
     return markdown_table(rows)
 
 
+def slow_corners(shrink: int) -> str:
+    """The default fits that take longest for their size."""
+    return markdown_table([corners.measure(name, min(shrink, 25)) for name in corners.CORNERS])
+
+
 PARTS = {
     part.__name__: part
-    for part in (storage, sparse_fit, sparse_path, responses, growth, prediction, long_calls)
+    for part in (
+        storage,
+        sparse_fit,
+        sparse_path,
+        responses,
+        growth,
+        prediction,
+        long_calls,
+        slow_corners,
+    )
 }

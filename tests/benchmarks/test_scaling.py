@@ -116,6 +116,6 @@ def test_script_fills_the_page(tmp_path):
 
 
 def test_a_corner_gets_the_same_answer_together_and_in_a_loop(capsys):
-    corners.main(["responses-500", "responses-500-loop", "--shrink", "100"])
-    together, apart = (line.split(" s, ")[1] for line in capsys.readouterr().out.splitlines())
+    corners.main(["responses", "responses-loop", "--shrink", "100"])
+    together, apart = (line.split(" s | ")[1] for line in capsys.readouterr().out.splitlines())
     assert together == apart
