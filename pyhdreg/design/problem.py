@@ -97,7 +97,11 @@ class LeastSquares(Problem):
         bordered[:-1, :-1] = design.whole_gram
         bordered[-1, :-1] = self.xty / np.sqrt(self.tss)
         bordered[np.diag_indices(design.p + 1)] += 1e-9
-        return float(np.linalg.cholesky(bordered)[-1, -1] ** 2 * self.tss)
+        try:
+            return float(np.linalg.cholesky(bordered)[-1, -1] ** 2 * self.tss)
+        except np.linalg.LinAlgError:  # columns that vary in their last digits have rough products
+            coefs = np.linalg.solve(bordered[:-1, :-1], self.xty)
+            return float(np.sum((self.y - design.multiply(np.arange(design.p), coefs[None])) ** 2))
 
     @property
     def total(self) -> float:

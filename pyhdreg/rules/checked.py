@@ -31,6 +31,10 @@ LEVEL = 0.1
 DENSE = 2.0
 #: Where LinSelect explains less than this share of the variance, folds may find more.
 WEAK = 0.5
+#: The same, for a fit so large that LinSelect's penalty explodes past it.
+WEAK_IF_LARGE = 0.95
+#: Against rows far out, folds prevail if a fit's error is this many times a sparser one's.
+BLOW_UP = 1.5
 
 
 @dataclass(eq=False, repr=False)
@@ -48,11 +52,11 @@ class CheckedLinSelect(Rule):
         start, is_final = selection.index, selection.settled or fits.complete
         if not is_final or _is_empty(fits, start) or fits.is_exact(start):
             return selection
-        if extrapolates(fits, start) or follows_an_outlier(fits, start):
+        if (is_misled := follows_an_outlier(fits, start)) or extrapolates(fits, start):
             df = fits.rough_df
             errors = CrossValidation(5).choose(fits.refitting_up_to(start)).scores
             index = int(np.where(df <= df[start], errors, np.inf).argmin())
-            if df[index] < df[start]:
+            if df[index] < df[start] and (is_misled or errors[start] > BLOW_UP * errors[index]):
                 reason = "cross-validation, since the fit rests on single rows"
                 _move(selection, index, reason, selection.sigma)
         return selection
@@ -151,15 +155,11 @@ def pruned(pool: LeastSquaresFits, chosen: int) -> int:
 
 
 def _may_underfit(pool: LeastSquaresFits, chosen: int) -> bool:
-    """Tell whether LinSelect's fit is weak, or so large that the penalty explodes past it.
-
-    The latter is no fault in a search for the best supports, whose fit is then nearly exact.
-    """
+    """Tell whether LinSelect's fit leaves enough for folds to find more."""
     fits, index = owner(pool, chosen)
-    if fits.rss[index] >= WEAK * fits.problem.tss:
-        return True
     is_path = fits.kind != "searched" and "log_count" in fits.offers()
-    return is_path and bool(2 * fits.log_count[index] > fits.n)
+    is_large = is_path and 2 * fits.log_count[index] > fits.n
+    return bool(fits.rss[index] >= (1 - (WEAK_IF_LARGE if is_large else WEAK)) * fits.problem.tss)
 
 
 def _misses_signal(statistic: float, p_value: float) -> bool:

@@ -204,3 +204,21 @@ def test_one_slip_in_x_does_not_empty_the_model(where):
         y = X[:, :4] @ [2, 2, 2, 2] + rng.standard_normal(100)
         X[where] *= 30
         assert {0, 2, 3} <= set(hd.Lasso().fit(X, y).support_)
+
+
+def test_columns_that_vary_only_in_their_last_digits_do_not_break_the_full_model():
+    for seed in range(10):
+        X, _, y = dense(seed, 120, 10, 1)
+        dust = 1 / 6 + 1e-15 * np.random.default_rng(seed).standard_normal((120, 1))
+        fit = hd.Lasso().fit(np.c_[X, dust, dust, 1 - dust], y)
+        assert fit.sigma_ == pytest.approx(1, abs=0.3)
+
+
+def test_folds_too_small_to_find_many_strong_signals_do_not_overrule_a_close_fit():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((80, 200))
+        y = X[:, :20] @ rng.normal(0, 8, 20) + rng.standard_normal(80)
+        alone = hd.MCP(select="linselect").fit(X, y)
+        if alone.score(X, y) > 0.99:
+            assert hd.MCP().fit(X, y).alpha_ == alone.alpha_
