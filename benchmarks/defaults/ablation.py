@@ -23,7 +23,7 @@ CHANGES = {
     "GCV is always checked": ("Lasso", "auto", {"MANY_ROWS": np.inf}),
     "A dominant row is not looked for": ("Lasso", "auto", {"DOMINANT": np.inf}),
     "Rows far out are not looked for": ("GroupLasso", "auto", {"FAR_ROWS": np.inf}),
-    "Folds prevail at any gain": ("GroupLasso", "auto", {"BLOW_UP": 1.0}),
+    "Against them, folds prevail at any gain": ("AdaptiveLasso", "auto", {"BLOW_UP": 1.0}),
     "No folds for a large fit": ("AdaptiveLasso", "auto", {"WEAK_IF_LARGE": 0.5}),
     "GCV ignores the full model": ("Lasso", "auto", {"DENSE": np.inf}),
     "The empty model needs no evidence": ("Lasso", hd.Auto(0), {}),

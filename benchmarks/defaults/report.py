@@ -33,7 +33,8 @@ CAPTIONS = {
 The two averages are held to `LeaderPursuit` by cross-validation; `BestOf`, `AutoRegressor` and the
 pivotal lassos to `Lasso`. The pivotal lassos keep their published penalty, and have no target.""",  # noqa: E501
     "Worst cells": "The estimators and regimes that are furthest from a target.",
-    "Lasso on real data": "The mean squared error of five splits, from the raw table.",
+    "Lasso on real data": "The mean squared error of five splits, from the raw table. Read the "
+    "medians: on a few sets the response is nearly exact, and `cv.glmnet`'s grid ends too soon.",
     "Lasso's support": "The median number of columns kept, over the linear regimes.",
     "Lasso on pure noise": "How often no column is kept.",
     "Segmentation's false changes": "In 2,000 points.",

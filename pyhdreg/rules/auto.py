@@ -63,9 +63,9 @@ class Auto(Rule):
       explains less than half of the variance: 95%, if a path has e^(n/2) models of its size.
     - No row decides: each row's gain is taken relative to its own errors. 5-fold cross-validation
       may choose a sparser fit in two cases. Three rows each hold most of the variance of a
-      selected column, or of a direction in a selected group, as in the tails of spline bases, and
-      the fit has 1.5 times the least error. Or one holds a fifth of that of y, and the fit predicts
-      the others worse than the mean does.
+      selected column, or of a direction in a selected group, as in the tails of spline bases; a fit
+      that jumps must then have 1.5 times the least error. Or one holds a fifth of that of y, and
+      the fit predicts the others worse than the mean does.
     - If heavy rows are no less noisy than others, as with copies, LinSelect's penalty grows by the
       design effect of the weights.
     - With `clusters`, it starts from LinSelect's choice with one row per cluster.

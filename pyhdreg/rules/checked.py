@@ -33,7 +33,7 @@ DENSE = 2.0
 WEAK = 0.5
 #: The same, for a fit so large that LinSelect's penalty explodes past it.
 WEAK_IF_LARGE = 0.95
-#: Against rows far out, folds prevail if a fit's error is this many times a sparser one's.
+#: Folds are noisy for a fit that jumps. Against rows far out, they must show this ratio of errors.
 BLOW_UP = 1.5
 
 
@@ -56,7 +56,8 @@ class CheckedLinSelect(Rule):
             df = fits.rough_df
             errors = CrossValidation(5).choose(fits.refitting_up_to(start)).scores
             index = int(np.where(df <= df[start], errors, np.inf).argmin())
-            if df[index] < df[start] and (is_misled or errors[start] > BLOW_UP * errors[index]):
+            ratio = 1.0 if is_continuous or is_misled else BLOW_UP
+            if df[index] < df[start] and errors[start] > ratio * errors[index]:
                 reason = "cross-validation, since the fit rests on single rows"
                 _move(selection, index, reason, selection.sigma)
         return selection
