@@ -1,8 +1,9 @@
 """Inference
 
 By default hidimstat's nodewise lassos are empty on standardised columns, which makes it quicker
-than with the penalty that its manual describes. It is timed at its default. The other rows stand
-beside one `Lasso().fit`, and `multi_split` beside `cv.glmnet`.
+than with the penalty that its manual describes. It is timed at its default, and on a small input,
+since at 400×1500 it outgrew 24 GB. The other rows stand beside one `Lasso().fit`, and
+`multi_split` beside `cv.glmnet`.
 """
 
 from hidimstat import DesparsifiedLasso
@@ -14,15 +15,12 @@ from benchmarks.cases._common import CV_GLMNET
 LASSO = {"Lasso().fit": lambda d: hd.Lasso().fit(d.X, d.y)}
 
 CASES = [
-    *(
-        Case(
-            "infer",
-            simulated(n, p),
-            lambda d: hd.infer(d.X, d.y),
-            {"hidimstat": lambda d: DesparsifiedLasso(n_jobs=d.threads).fit(d.X, d.y).importance()},
-            target=20,
-        )
-        for n, p in [(100, 500), (400, 1500)]
+    Case(
+        "infer",
+        simulated(100, 500),
+        lambda d: hd.infer(d.X, d.y),
+        {"hidimstat": lambda d: DesparsifiedLasso(n_jobs=d.threads).fit(d.X, d.y).importance()},
+        target=20,
     ),
     *(
         Case(
